@@ -9,21 +9,28 @@ import numpy as np
 from sncat.arrays import Bools, Ints
 from sncat.errors import SncatError
 
-FORMS = "random:1100, random:0.5, kfold:5, spectroscopic, or a SQL condition such as 'z_host < 0.5'"
+FORMS = "random:1100, random:0.5, kfold:5, all, spectroscopic, or a SQL condition such as 'z_host < 0.5'"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSet:
     """A parsed --train. `size` is a count, a fraction or a number of folds; `condition` is SQL."""
 
-    kind: Literal["count", "fraction", "kfold", "spectroscopic", "condition"]
+    kind: Literal["count", "fraction", "kfold", "all", "spectroscopic", "condition"]
     size: float = 0
     condition: str = ""
+
+    @property
+    def takes_every_label(self) -> bool:
+        """Whether the model is a final one, for `predict`, which need leave no object to score."""
+        return self.kind in ("all", "spectroscopic")
 
 
 def parse_training_set(text: str) -> TrainingSet:
     """Return what a --train value means. Anything that is no named form is taken as SQL."""
     text = text.strip()
+    if text.lower() == "all":
+        return TrainingSet(kind="all")
     if text.lower() == "spectroscopic":
         return TrainingSet(kind="spectroscopic")
     if found := re.fullmatch(r"(?:random:|fraction:)?(0?\.[0-9]*[1-9][0-9]*)", text, re.IGNORECASE):
@@ -84,10 +91,11 @@ class Splits:
                 f"objects are only {len(self._sizes):,}: the others share their positions and times, or "
                 "their measurements."
             )
-        if self._folds == 1 and not len(self.held_out(self.training(0))):
+        if self._folds == 1 and not training.takes_every_label and not len(self.held_out(self.training(0))):
             raise SncatError(
                 f"--train takes every object{' or a twin of it' * bool(self.twins)}, which leaves none to "
-                "predict. --train kfold:5 gives each a held-out prediction."
+                "predict. --train kfold:5 gives each a held-out prediction, and --train all makes a model "
+                "for `sncat predict`."
             )
 
     def training(self, trial: int) -> Ints:

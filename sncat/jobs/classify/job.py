@@ -64,7 +64,7 @@ class Job:
             if options.method.startswith("tpot"):  # such pipelines hold steps that are not meant to converge
                 warnings.simplefilter("ignore")
             write_predictions(output, features.objects, predictions)
-        output.report(features=len(features.names))
+        output.report(trained_on=len(splits.training(0)), features=len(features.names))
         features.report_gaps(output)
         if options.method == "tpot":
             output.report(note="a timed search, which a rerun need not repeat")

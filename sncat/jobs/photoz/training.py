@@ -42,9 +42,10 @@ def train_and_predict(options: Photoz, sources: Sources, training: TrainingSet, 
         training, eligible, repeats=options.trials, seed=options.seed, supernova=objects.supernovae()
     )
     _check_enough(size := len(splits.training(0)))
-    if size == is_wanted.sum():
+    if size == is_wanted.sum() and not training.takes_every_label:
         raise SncatError(
-            "--train takes every object of these --types. --train kfold:5 predicts each of them."
+            "--train takes every object of these --types. --train kfold:5 predicts each of them, "
+            "and --train all makes a model for `sncat predict`."
         )
 
     # Templates know each redshift's brightness, and so cannot serve --shapes-only.

@@ -25,7 +25,10 @@ class TrainingOptions(BadPointOptions):
     ] = None
     train: Annotated[
         str,
-        Doc("The training set: random:N, random:FRACTION, kfold:K, spectroscopic, or SQL on `objects`."),
+        Doc(
+            "The training set: random:N, random:FRACTION, kfold:K, spectroscopic, SQL on `objects`, "
+            "or all: every labelled object, for `sncat predict`."
+        ),
     ] = "kfold:5"
     trials: Annotated[
         int,

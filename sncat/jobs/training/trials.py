@@ -58,14 +58,16 @@ def run_trials(
         return Trial(number, training, splits.held_out(training), trial_seed(options.seed, number))
 
     def run(number: int) -> tuple[Floats, dict[str, str], dict[str, float]]:
-        _, _, held_out, _ = trial = trial_of(number)
+        _, training, held_out, _ = trial = trial_of(number)
         model, settings = learner.train(trial)
         shares = {}
         if number < options.keep_models:
             save_model(output, number, model)
-            found = importances(partial(learner.summary, model), features.values[held_out], trial.seed)
+            probed = features.values[held_out if len(held_out) > 1 else training]
+            found = importances(partial(learner.summary, model), probed, trial.seed)
             shares = dict(zip(features.names, found, strict=True))
-        predicted = learner.predict(model, held_out)
+        # With nothing held out, one object gives the empty result its shape.
+        predicted = learner.predict(model, held_out if len(held_out) else training[:1])[: len(held_out)]
         return predicted, {name: str(value) for name, value in settings.items()}, shares
 
     save_manifest(output, features.sources, features.names, min(options.keep_models, splits.trials))
@@ -76,8 +78,10 @@ def run_trials(
         for part in in_parts(outcomes, len(features.objects)):
             _write(output, features.objects, part)
             yield from part
+    first = trial_of(0)
+    if not len(first.held_out):
+        output.report(held_out="none, so the model is for `sncat predict`; --train kfold:5 gives scores")
     if splits.twins:
-        first = trial_of(0)
         unscored = len(features.objects) - len(first.training) - len(first.held_out)
         output.report(twins_kept_together=splits.twins, left_out_as_twins_of_trained=unscored or None)
 

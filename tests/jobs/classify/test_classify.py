@@ -176,3 +176,12 @@ def test_the_default_runs_its_own_fits_and_beats_five_features(catalog, classify
     inputs = catalog.sql("select input_run from run_inputs where run = 'best'").input_run
     assert {"sim_default_salt_free_ia_hsiao_salt", "sim_default_wavelets"} <= set(inputs)
     assert best.summary["auc"] > max(plain.summary["auc"], 0.9)
+
+
+@pytest.mark.parametrize("train", ["all", "spectroscopic"])
+def test_a_final_model_learns_every_label_and_predicts_another_data_set(catalog, classify, tmp_path, train):
+    run = classify(features=typed(catalog, tmp_path, [1, 29] * 10), host_z=False, train=train)
+    assert (run.summary["trained_on"], len(run.frame())) == (20, 0)
+    assert "auc" not in run.summary
+    typed(catalog, tmp_path, [-9] * 27, "new")  # the first 20 are the training set's curves
+    assert catalog.predict(using="run", dataset="new", name="applied").summary["predictions"] == 7

@@ -235,3 +235,12 @@ def test_features_fitted_with_an_outside_redshift_are_refused(catalog):
     catalog.fit_salt(dataset="toy", model="hsiao-salt", redshift="host", name="salt")
     with pytest.raises(SncatError, match="cannot teach a redshift model"):
         catalog.photoz(features="salt", host_z=True, name="bad")
+
+
+@pytest.mark.parametrize("types", ["all", "Ia"])
+def test_a_final_model_learns_every_redshift(catalog, types):
+    run = catalog.photoz(
+        dataset="toy", features="toy_default_wavelets", method="ridge", types=types, train="all", name="final"
+    )
+    wanted = catalog.sql("select object_id from truth where is_ia or ? = 'all'", [types])
+    assert (run.summary["trained_on"], len(run.frame())) == (len(wanted), 0)
