@@ -10,7 +10,13 @@ SPLITS = Table(name="splits", grain="trial and training object", columns=(TRIAL,
 PREDICTIONS = Table(
     name="predictions",
     grain="trial and object not trained on",
-    columns=(TRIAL, OBJECT_ID, Column("p_ia", "float", "Probability that the object is a type Ia")),
+    columns=(
+        TRIAL,
+        OBJECT_ID,
+        Column("p_ia", "float", "Probability that the object is a type Ia"),
+        Column("age", "float", "From `predict`: days from the first S/N > 5 to the last point", since="0.2"),
+        Column("flag", "text", "From `predict`: how the object is unlike the training set", since="0.2"),
+    ),
 )
 
 TRIAL_SCORES = Table(
