@@ -22,8 +22,9 @@ CASES = {
 
 
 class Shuffled(Blend):
-    def fit(self, features, is_ia, unlabelled=None):
-        return super().fit(features, np.random.default_rng(self.random_state).permutation(is_ia), unlabelled)
+    def learn(self, examples, unlabelled=None):
+        shuffled = np.random.default_rng(self.random_state).permutation(examples.classes)
+        return super().learn(examples._replace(classes=shuffled), unlabelled)
 
 
 def describe(rows):

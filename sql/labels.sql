@@ -6,6 +6,11 @@ select
     objects.object_id,
     coalesce(truth.type, objects.spec_type) as type,
     coalesce(truth.is_ia, objects.spec_is_ia) as is_ia,
-    coalesce(truth.z, objects.z_spec) as z
+    coalesce(truth.z, objects.z_spec) as z,
+    case
+        when truth.is_ia then 'Ia'
+        when not truth.is_ia then coalesce(nullif(truth.type, 'Ia'), 'other')
+        else supernova_class(objects.spec_type, objects.spec_is_ia)
+    end as class
 from objects
 left join history.truth using (dataset, version, object_id)

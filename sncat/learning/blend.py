@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import StratifiedKFold
 
 from sncat.arrays import Bools, Floats, Singles
 from sncat.learning import network
 from sncat.learning.boosting import BoostedTrees
+from sncat.learning.examples import Examples, folds_of
 from sncat.learning.network import FeatureScaler
 from sncat.parallel import ordered_map
 
@@ -49,6 +49,10 @@ class Blend(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, features: Floats, is_ia: Bools, unlabelled: Floats | None = None) -> Self:
+        return self.learn(Examples.of(features, np.asarray(is_ia, bool)), unlabelled)
+
+    def learn(self, examples: Examples, unlabelled: Floats | None = None) -> Self:
+        features, is_ia = examples.features, examples.is_ia
         random = np.random.default_rng(self.random_state)
         self.classes_ = np.array([False, True])
         self.scaler_ = FeatureScaler().fit(features)
@@ -58,20 +62,21 @@ class Blend(ClassifierMixin, BaseEstimator):
         inputs = self.scaler_.transform(combined)
         self.sizes_ = [inputs.shape[1], *HIDDEN, 1]
         seeds = random.integers(2**31, size=FOLDS + 1).tolist()
-        folds = list(StratifiedKFold(FOLDS, shuffle=True, random_state=seeds.pop()).split(features, is_ia))
+        folds = folds_of(is_ia, examples.group, FOLDS, seeds.pop())
 
         def member(fold: int) -> tuple[BoostedTrees, Singles]:
-            training = folds[fold][0]
-            trees = self._trees(features.shape[1], seeds[fold]).fit(features[training], is_ia[training])
+            own = examples.take(folds != fold)
+            trees = self._trees(features.shape[1], seeds[fold]).fit(own.features, own.is_ia, own.weight)
             targets = np.concatenate([is_ia, expit(trees.decision_function(others))], dtype=np.float32)
-            rows = np.concatenate([np.tile(training, LABEL_WEIGHT), np.arange(len(features), len(combined))])
-            return trees, self._network(inputs, targets, rows, seeds[fold])
+            shares = np.concatenate([LABEL_WEIGHT * examples.weight * (folds != fold), np.ones(len(others))])
+            return trees, self._network(inputs, targets, shares, seeds[fold])
 
         self.members_ = list(ordered_map(member, range(FOLDS)))
         odds = np.empty((len(features), 3))
-        for pair, (_, left_out) in zip(self.members_, folds, strict=True):
+        for fold, pair in enumerate(self.members_):
+            left_out = np.flatnonzero(folds == fold)
             odds[left_out] = self._odds(features[left_out], inputs[left_out], pair)
-        self.weights_ = _blending_weights(odds, is_ia)
+        self.weights_ = _blending_weights(odds, is_ia, examples.calibration_weight)
         return self
 
     def predict_proba(self, features: Floats) -> Floats:
@@ -102,17 +107,14 @@ class Blend(ClassifierMixin, BaseEstimator):
             random_state=seed,
         )
 
-    def _network(self, inputs: Singles, targets: Singles, rows: np.ndarray, seed: int) -> Singles:
-        """Return the weights of a network trained on draws from these rows."""
+    def _network(self, inputs: Singles, targets: Singles, shares: Floats, seed: int) -> Singles:
+        """Return the weights of a network trained on rows that are drawn in proportion to `shares`."""
         random = np.random.default_rng(seed)
         noise = np.float32(self.noise) * random.standard_normal((NOISE_ROWS, inputs.shape[1]), np.float32)
 
         def batches() -> Iterator[network.Batch]:
-            while True:
-                drawn, start = (
-                    rows[random.integers(len(rows), size=BATCH)],
-                    random.integers(NOISE_ROWS - BATCH),
-                )
+            for drawn in random.choice(len(shares), (self.steps, BATCH), p=shares / shares.sum()):
+                start = random.integers(NOISE_ROWS - BATCH)
                 yield inputs[drawn] + noise[start : start + BATCH], partial(_error, targets[drawn, None])
 
         start = network.initial_weights(self.sizes_, random)
@@ -124,12 +126,12 @@ def _error(targets: Singles, odds: Singles) -> Singles:
     return expit(odds) - targets
 
 
-def _blending_weights(odds: Floats, is_ia: Bools) -> Floats:
+def _blending_weights(odds: Floats, is_ia: Bools, counts: Floats) -> Floats:
     """Return the most probable weights of a logistic regression on the columns of `odds`."""
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         blended, from_prior = odds @ weights, (weights - PRIOR_MEAN) / PRIOR_SIGMA
-        value = np.sum(np.logaddexp(0, blended) - is_ia * blended) + from_prior @ from_prior / 2
-        return value, (expit(blended) - is_ia) @ odds + from_prior / PRIOR_SIGMA
+        value = counts @ (np.logaddexp(0, blended) - is_ia * blended) + from_prior @ from_prior / 2
+        return value, counts * (expit(blended) - is_ia) @ odds + from_prior / PRIOR_SIGMA
 
     return minimize(cost, PRIOR_MEAN, jac=True, bounds=[(0.01, None), (0.01, None), (None, None)]).x

@@ -44,15 +44,15 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         self.max_bin = max_bin
         self.random_state = random_state
 
-    def fit(self, features: Floats, is_ia: Bools | Floats) -> Self:
+    def fit(self, features: Floats, is_ia: Bools | Floats, sample_weight: Floats | None = None) -> Self:
         """Grow the trees. A label may be a probability."""
         import xgboost
 
         self.classes_ = np.array([False, True])
-        self.base_score_ = float(np.clip(np.mean(is_ia), 1e-6, 1 - 1e-6))
+        self.base_score_ = float(np.clip(np.average(is_ia, weights=sample_weight), 1e-6, 1 - 1e-6))
         settings = self.get_params() | {"objective": "binary:logistic", "base_score": self.base_score_}
         rounds, settings["seed"] = settings.pop("n_estimators"), settings.pop("random_state") or 0
-        data = xgboost.DMatrix(features, is_ia, nthread=1)
+        data = xgboost.DMatrix(features, is_ia, weight=sample_weight, nthread=1)
         booster = xgboost.Booster(settings | {"nthread": 1}, [data])
         for round_ in range(rounds):
             booster.update(data, round_)

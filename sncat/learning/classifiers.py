@@ -14,6 +14,7 @@ from sncat.errors import SncatError, first_line, suggestion
 from sncat.learning.appendix import PIPELINES
 from sncat.learning.automl import tpot_search
 from sncat.learning.blend import Blend
+from sncat.learning.examples import IA, Examples
 from sncat.learning.methods import METHODS, SCORERS, Search, best_settings, filling_gaps, seeded
 
 FEWEST_OF_A_CLASS = 5
@@ -43,22 +44,24 @@ class Classifier:
         """Whether training has a use for the features of unlabelled objects."""
         return self.self_training and (self.method == "default" or isinstance(self.method, Blend))
 
-    def train(self, features: Floats, is_ia: Bools, *, unlabelled: Floats | None, seed: int) -> Trained:
-        """Fit to the training objects."""
+    def train(self, examples: Examples, *, unlabelled: Floats | None, seed: int) -> Trained:
+        """Fit to the training rows. Only the default method heeds their groups and weights."""
+        features, is_ia = examples.features, examples.is_ia
         check_labels(is_ia, fewest=max(FEWEST_OF_A_CLASS, self.search.folds if self.search else 0))
         if self.method == "tpot":
             return self._evolved(features, is_ia, seed)
         estimator = seeded(self._estimator(), seed)
         try:
-            return self._fitted(estimator, (features, is_ia), unlabelled, seed)
+            return self._fitted(estimator, examples, unlabelled, seed)
         except (TypeError, ValueError) as error:  # how scikit-learn and XGBoost refuse a setting or a sample
             raise SncatError(f"the classifier could not be trained: {first_line(error)}.") from error
 
     def _fitted(
-        self, estimator: BaseEstimator, sample: tuple[Floats, Bools], unlabelled: Floats | None, seed: int
+        self, estimator: BaseEstimator, examples: Examples, unlabelled: Floats | None, seed: int
     ) -> Trained:
         if isinstance(estimator, Blend):
-            return Trained(estimator.fit(*sample, unlabelled=unlabelled), _plain_settings(estimator))
+            return Trained(estimator.learn(examples, unlabelled), _plain_settings(estimator))
+        sample = examples.features, examples.is_ia
         if self.search:
             space = {
                 name: draw for name, draw in METHODS[self.method].space.items() if name not in self.fixed
@@ -105,12 +108,22 @@ def check_labels(is_ia: Bools, fewest: int = FEWEST_OF_A_CLASS) -> None:
         )
 
 
-def probability_of_ia(model: BaseEstimator, features: Floats) -> np.ndarray:
-    """Return a fitted classifier's p_ia for each row, in the single precision in which it is stored."""
+def classes_of(model: BaseEstimator) -> list[str]:
+    """Return the classes whose probabilities a fitted classifier gives: Ia alone, unless it is multiclass."""
+    return list(getattr(model, "class_names_", [IA]))
+
+
+def class_probabilities(model: BaseEstimator, features: Floats) -> np.ndarray:
+    """Return (rows, `classes_of`), in the single precision in which probabilities are stored."""
     blocks = np.split(features, range(ROWS_AT_ONCE, len(features), ROWS_AT_ONCE))
+    columns = slice(None) if len(classes_of(model)) > 1 else slice(1, 2)
     return np.concatenate(
-        [np.asarray(model.predict_proba(block))[:, 1] for block in blocks], dtype=np.float32
+        [np.asarray(model.predict_proba(block))[:, columns] for block in blocks], dtype=np.float32
     )
+
+
+def probability_of_ia(model: BaseEstimator, features: Floats) -> np.ndarray:
+    return class_probabilities(model, features)[:, classes_of(model).index(IA)]
 
 
 def _plain_settings(estimator: BaseEstimator) -> dict[str, object]:

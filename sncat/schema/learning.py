@@ -19,6 +19,17 @@ PREDICTIONS = Table(
     ),
 )
 
+CLASS_PROBABILITIES = Table(
+    name="class_probabilities",
+    grain="trial, object not trained on, and class",
+    columns=(
+        TRIAL,
+        OBJECT_ID,
+        Column("type", "text", "The class, such as Ia, II or Ibc"),
+        Column("p", "float", "Probability that the object is of this class; an object's sum to 1"),
+    ),
+)
+
 TRIAL_SCORES = Table(
     name="trial_scores",
     grain="trial of a classifier",

@@ -20,12 +20,13 @@ sys.addaudithook(stay_on_loopback)
 
 import numpy as np
 from sncat.learning.classifiers import Classifier, probability_of_ia
+from sncat.learning.examples import Examples
 from sncat.learning.storage import dump_model, load_model
 
 features = np.random.default_rng(0).normal(size=(200, 4))
 is_ia = features[:, 0] + features[:, 1] > 0
 search = Classifier(method="tpot", minutes=0.5)
-model = search.train(features[:100], is_ia[:100], unlabelled=None, seed=1).model
+model = search.train(Examples.of(features[:100], is_ia[:100]), unlabelled=None, seed=1).model
 p_ia = probability_of_ia(load_model(dump_model(model)), features[100:])
 print(np.mean((p_ia > 0.5) == is_ia[100:]))
 """

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sncat.jobs.classify.options import ENSEMBLES, PUBLISHED
 from sncat.learning import automl
 from sncat.learning.classifiers import Classifier, probability_of_ia
+from sncat.learning.examples import Examples
 from sncat.learning.scores import importances
 
 
@@ -21,7 +22,7 @@ def sample(count, seed=0):
 
 
 def fitted(count=150, **options):
-    return Classifier(**options).train(*sample(count), unlabelled=None, seed=1).model
+    return Classifier(**options).train(Examples.of(*sample(count)), unlabelled=None, seed=1).model
 
 
 @pytest.mark.parametrize("method", [*ENSEMBLES, *PUBLISHED])
@@ -35,7 +36,9 @@ def test_every_method_learns_and_scores_objects_without_features(method):
 def test_the_pipeline_with_a_kernel_step_learns_from_features_in_units_of_flux():
     (training, labels), (features, is_ia) = sample(300), sample(400, seed=1)
     model = (
-        Classifier(method="tpot-wavelets-z-auc").train(1e3 * training, labels, unlabelled=None, seed=1).model
+        Classifier(method="tpot-wavelets-z-auc")
+        .train(Examples.of(1e3 * training, labels), unlabelled=None, seed=1)
+        .model
     )
     assert roc_auc_score(is_ia, probability_of_ia(model, 1e3 * features)) > 0.85
 

@@ -8,6 +8,7 @@ import skops.io
 
 from sncat.errors import SncatError
 from sncat.learning.classifiers import Classifier, probability_of_ia
+from sncat.learning.examples import Examples
 from sncat.learning.photoz.baselines import Baseline
 from sncat.learning.photoz.networks import Networks
 from sncat.learning.photoz.redshift_model import RedshiftModel
@@ -19,7 +20,11 @@ Z = 0.5 + 0.1 * FEATURES[:, 0].astype(float)
 
 def classifier(method):
     quick = {"n_estimators": 10, "steps": 20} if method == "default" else {}
-    return Classifier(method=method, fixed=quick).train(FEATURES, Z > 0.5, unlabelled=None, seed=1).model
+    return (
+        Classifier(method=method, fixed=quick)
+        .train(Examples.of(FEATURES, Z > 0.5), unlabelled=None, seed=1)
+        .model
+    )
 
 
 def redshift_model(regressor):

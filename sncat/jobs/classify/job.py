@@ -4,12 +4,15 @@ import uuid
 import warnings
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sncat.arrays import Floats, Ints
 from sncat.jobs.classify.options import Classify
 from sncat.jobs.training.features import read_features
 from sncat.jobs.training.predictions import Prediction, write_predictions
 from sncat.jobs.training.sources import find_sources
 from sncat.jobs.training.trials import Learner, Trial, run_trials
+from sncat.learning.examples import IA, Examples, joined_examples
 from sncat.learning.splits import Splits, parse_training_set
 from sncat.runs.inputs import Inputs
 from sncat.runs.output import Output
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 5
+    algorithm = 6
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
@@ -29,36 +32,42 @@ class Job:
         self.sources = find_sources(options, inputs, options.redshift if options.host_z else None, as_ia=True)
 
     def run(self, output: Output) -> None:
-        from sncat.learning.classifiers import check_labels, probability_of_ia
+        from sncat.learning.classifiers import check_labels, class_probabilities, probability_of_ia
 
         options, classifier = self.options, self._classifier()
         features = read_features(self.sources, shapes_only=options.shapes_only)
         labels = features.objects.labels(spectroscopic=self.training.kind == "spectroscopic")
         eligible = features.objects.eligible(self.training, labels.is_known)
-        check_labels(labels.is_ia[eligible])
         supernova = features.objects.supernovae()
-        splits = Splits(
-            self.training, eligible, repeats=options.trials, seed=options.seed, supernova=supernova
-        )
         for_training = features
         if options.train_redshift == "true":
             for_training = read_features(self.sources, at_true_redshift=True)
+        own = Examples.of(for_training.values, labels.classes, supernova)
+
+        def examples_for(training: Ints) -> Examples:
+            """Return the rows that a model learns from, if it may know the labels of these objects."""
+            parts = [own.take(training)]
+            return joined_examples(parts)
+
+        check_labels(examples_for(np.flatnonzero(eligible)).is_ia)
+        splits = Splits(
+            self.training, eligible, repeats=options.trials, seed=options.seed, supernova=supernova
+        )
 
         def train(trial: Trial) -> "Trained":
             return classifier.train(
-                for_training.values[trial.training],
-                labels.is_ia[trial.training],
+                examples_for(trial.training),
                 unlabelled=features.values[trial.held_out] if classifier.self_trains else None,
                 seed=trial.seed,
             )
 
         def predict(model: Any, positions: Ints) -> Floats:
-            return probability_of_ia(model, features.values.take(positions, axis=0))
+            return class_probabilities(model, features.values.take(positions, axis=0))
 
         learner = Learner(train, predict, probability_of_ia, threaded=options.method != "tpot")
         predictions = (
-            Prediction(trial.number, trial.held_out, p_ia, len(trial.training))
-            for trial, p_ia, *_ in run_trials(output, options, features, splits, learner)
+            Prediction.of(trial.number, trial.held_out, [IA], p, len(trial.training))
+            for trial, p, *_ in run_trials(output, options, features, splits, learner)
         )
         with warnings.catch_warnings():
             if options.method.startswith("tpot"):  # such pipelines hold steps that are not meant to converge

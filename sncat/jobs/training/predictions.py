@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from sncat.arrays import Ints
 from sncat.jobs.training.sample import Objects
+from sncat.learning.examples import IA
 from sncat.learning.scores import score
 from sncat.runs.output import Output
-from sncat.schema.learning import PREDICTIONS, TRIAL_SCORES
+from sncat.schema.learning import CLASS_PROBABILITIES, PREDICTIONS, TRIAL_SCORES
 
 Item = TypeVar("Item")
 
@@ -45,12 +46,30 @@ def named_rows(values: Mapping[int, Mapping[str, object]], name: str, value: str
 
 
 class Prediction(NamedTuple):
-    """One trial's `p_ia` for the objects at `positions`."""
+    """One trial's `p_ia` for the objects at `positions`, and any probabilities of each class, by name."""
 
     trial: int
     positions: Ints
     p_ia: NDArray[np.floating]
     n_train: int | None = None
+    by_class: Mapping[str, NDArray[np.floating]] | None = None
+
+    @classmethod
+    def of(
+        cls, trial: int, positions: Ints, classes: Sequence[str], p: NDArray[np.floating], n_train: int | None
+    ) -> "Prediction":
+        """`classes` are a model's `classes_of`, and `p` is its `class_probabilities`."""
+        by_class = dict(zip(classes, p.T, strict=True))
+        return cls(trial, positions, by_class[IA], n_train, by_class if len(classes) > 1 else None)
+
+
+def class_rows(ids: pa.Array, found: Prediction) -> dict[str, object]:
+    """Return the rows of `class_probabilities` for a prediction that has `by_class`."""
+    names, columns = zip(*(found.by_class or {}).items(), strict=True)
+    return object_rows(ids, {found.trial: np.repeat(found.positions, len(names))}) | {
+        "type": pa.array(names).take(np.tile(np.arange(len(names)), len(found.positions))),
+        "p": np.column_stack(columns).astype(np.float32).ravel(),
+    }
 
 
 def write_predictions(output: Output, objects: Objects, predictions: Iterable[Prediction]) -> None:
@@ -65,6 +84,8 @@ def write_predictions(output: Output, objects: Objects, predictions: Iterable[Pr
             measured = score(stored[is_known], labels.is_ia[found.positions][is_known])
             scores.append({"trial": found.trial, "n_train": found.n_train, **measured._asdict()})
             count += len(stored)
+            if found.by_class:
+                output.write(CLASS_PROBABILITIES, class_rows(objects.ids, found), ROWS_IN_A_GROUP)
     output.write(TRIAL_SCORES, pa.Table.from_pylist(scores))
     output.report(objects=len(objects), trials=len(scores), predictions=count)
     if defined := [row for row in scores if not np.isnan(row["auc"])]:

@@ -12,17 +12,25 @@ from sncat.errors import SncatError
 from sncat.jobs.fit.bands import chosen_bands
 from sncat.jobs.twins import supernova_groups
 from sncat.learning.descriptors import Named
+from sncat.learning.examples import IA, Names
 from sncat.learning.splits import FORMS, TrainingSet
 from sncat.runs.stored import StoredRun
-from sncat.schema.datasets import OBJECTS
+from sncat.schema.datasets import OBJECTS, TRUTH
 from sncat.storage.table import Table
 
 
 class Labels(NamedTuple):
-    """For each object, whether its type is known and whether it is Ia."""
+    """Each object's class, which is empty if its type is unknown."""
 
-    is_known: Bools
-    is_ia: Bools
+    classes: Names
+
+    @property
+    def is_known(self) -> Bools:
+        return self.classes != ""
+
+    @property
+    def is_ia(self) -> Bools:
+        return self.classes == IA
 
 
 class Objects:
@@ -54,11 +62,24 @@ class Objects:
         """Return which objects the rows name."""
         return pc.is_in(self.ids, rows["object_id"]).to_numpy(zero_copy_only=False)
 
-    def labels(self, *, spectroscopic: bool = False) -> Labels:
-        """Return the types in the view `labels`, or only those from spectra."""
-        source = "spec_is_ia as is_ia from objects" if spectroscopic else "is_ia from labels"
-        is_ia = self.columns(self.dataset.query(f"select object_id, {source}"))["is_ia"]
-        return Labels(~np.isnan(is_ia), is_ia == 1)
+    def labels(self, *, spectroscopic: bool = False, as_real: bool = False) -> Labels:
+        """Return the classes in the view `labels`, or only those from spectra.
+
+        A simulation keeps its own types as classes. `as_real` merges them into those of real supernovae.
+        """
+        type_, is_ia = ("spec_type", "spec_is_ia") if spectroscopic else ("type", "is_ia")
+        name = f"supernova_class({type_}, {is_ia})"
+        if self.has_own_classes and not as_real:
+            name = "if(spec_is_ia, 'Ia', spec_type)" if spectroscopic else "class"
+        source = "objects" if spectroscopic else "labels"
+        rows = self.dataset.query(f"select object_id, coalesce({name}, '') as name from {source}")
+        return Labels(rows["name"].to_numpy().astype(str)[np.argsort(self.positions(rows))])
+
+    @property
+    def has_own_classes(self) -> bool:
+        """Whether the data set is a simulation that tells its objects' true types."""
+        is_ia = self.dataset.read(TRUTH, ["is_ia"])["is_ia"]
+        return is_ia.null_count < len(is_ia)
 
     def supernovae(self) -> Ints:
         """Return a number for each object, which twins share."""
