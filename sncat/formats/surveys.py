@@ -37,6 +37,8 @@ class Survey:
     zero_points: Mapping[str, float] = field(default_factory=dict)  # of the columns whose name gives one
     is_ab: bool = False  # whether the fluxes of its SNANA files are known to be on the AB system
     is_dereddened: bool = False  # whether its fluxes come corrected for Milky Way dust
+    revisit: float | None = None  # typical days between visits in a band
+    depths: Mapping[str, float] = field(default_factory=dict)  # typical 5 sigma AB magnitude of a visit
 
     def band(self, written: str) -> str:
         """Return the survey's own name for a band, or else the name as it was written."""

@@ -1,4 +1,4 @@
-"""Made-up spectra of core-collapse supernovae and peculiar Ia that need no download."""
+"""Made-up spectra of core-collapse supernovae, peculiar Ia and rarer transients that need no download."""
 
 from typing import Any, NamedTuple
 
@@ -54,4 +54,8 @@ OFFLINE: dict[str, Blackbody | Lookalike] = {
     "lookalike-ic": Lookalike("Ic", 0.9, 0.1),
     "peculiar-91bg": Lookalike("Ia-91bg", 0.7, 2.0),
     "peculiar-iax": Lookalike("Iax", 0.85, 0.7),
+    "rare-slsn-fast": Blackbody("SLSN-I", 25, 35, 200, 17_000, 7500),
+    "rare-slsn-slow": Blackbody("SLSN-I", 40, 90, 300, 17_000, 9500),
+    "rare-iin": Blackbody("IIn", 20, 70, 300, 13_000, 7000),
+    "rare-tde": Blackbody("TDE", 25, 50, 300, 25_000, 22_000),
 }

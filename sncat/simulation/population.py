@@ -49,6 +49,10 @@ class Explosions(NamedTuple):
     host_logmass: Floats
     ia: IaDraws
 
+    def take(self, rows: Ints) -> "Explosions":
+        ia = IaDraws._make(column[rows] for column in self.ia)
+        return Explosions._make([*(column[rows] for column in self[:-1]), ia])
+
 
 class Universe:
     """Draws explosions in proportion to how often an observer sees them happen."""
@@ -68,7 +72,7 @@ class Universe:
         self._has_ia_rate = np.array([True, *(kind.is_thermonuclear for kind in kinds)])
         core_collapses = self._cc_below[-1] * shares / (shares[~self._has_ia_rate].sum() or 1)
         counts = np.where(self._has_ia_rate, self._ia_below[-1] * shares, core_collapses)
-        self._chances = counts / counts.sum()
+        self._chances, self._per_z = counts / counts.sum(), per_z
         self._magnitudes = np.array([0.0, *(kind.magnitude for kind in kinds)]) + population.cc_offset
         self._sigmas = np.array([0.0, *(kind.sigma for kind in kinds)])
 
@@ -80,6 +84,27 @@ class Universe:
             np.interp(rank * below[-1], below, self._z) for below in (self._ia_below, self._cc_below)
         )
         return model, np.where(self._has_ia_rate[model], ia_z, cc_z)
+
+    def at_every_distance(self, count: int, random: Generator) -> tuple[Ints, Floats, Floats]:
+        """Return models and redshifts that are even in ln z, and the weights that give the true rates.
+
+        Luminous models are drawn more often, since they are seen in a larger volume.
+        """
+        population, magnitudes = self.population, self._magnitudes.copy()
+        magnitudes[IA] = population.ia.ia_magnitude
+        seen = self._chances * 10 ** (-0.6 * (magnitudes - magnitudes[IA]))
+        seen = np.sqrt(seen / seen.sum())
+        model = np.repeat(np.arange(len(seen)), random.multinomial(count, seen / seen.sum()))
+        z = np.exp(random.uniform(*np.log(population.redshifts), count))
+        ia_density, cc_density = (
+            rate * (1 + z) ** power * np.interp(z, self._z, self._per_z) / (below[-1] or 1)
+            for (rate, power), below in (
+                (population.ia_rate, self._ia_below),
+                (population.cc_rate, self._cc_below),
+            )
+        )
+        density = np.where(self._has_ia_rate[model], ia_density, cc_density)
+        return model, z, z * density * self._chances[model] / seen[model]
 
     def draw(self, model: Ints, z: Floats, host_logmass: Floats, random: Generator) -> Explosions:
         """Return the explosions in full. Where `host_logmass` is NaN, it is drawn."""

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from sncat.arrays import Columns, Floats, Ints
 from sncat.cosmology.distances import SPEED_OF_LIGHT, distance_modulus
-from sncat.curves import ZERO_POINT, Curves, between, take
+from sncat.curves import ZERO_POINT, Curves, between, offsets_from, take
 from sncat.fitting.bandpass import Bandpass
 from sncat.fitting.dust import Dust
 from sncat.fitting.salt.flux import band_fluxes
@@ -17,7 +17,9 @@ from sncat.fitting.salt.surfaces import SaltModel
 from sncat.fitting.salt.tables import build_tables, mean_wavelength
 from sncat.formats.sky import cmb_redshift, heliocentric_redshift
 from sncat.parallel import ordered_map
-from sncat.simulation.cadence import Cadence
+from sncat.simulation import variety
+from sncat.simulation.appearance import Appearance, equally_bright
+from sncat.simulation.cadence import Cadence, band_errors
 from sncat.simulation.follow_up import LOWEST_REDSHIFT, FollowUp
 from sncat.simulation.ia import Pair
 from sncat.simulation.population import IA, Explosions, Population, Universe
@@ -26,6 +28,8 @@ from sncat.simulation.templates import Template
 ROWS_PER_BLOCK = 200_000
 # Days between a simulated peak and that of the history's own object: as a rule, and with `matched`.
 PEAK_SPREAD, MATCHED_PEAK_SPREAD = 8.0, 3.0
+POOL = 30  # explosions for each candidate, among which to find one of the right brightness
+SHALLOW = 6.0  # times the errors of the deepest band
 LARGEST_DISPERSION = 0.5  # SALT's colour dispersion grows without limit in the ultraviolet
 
 
@@ -39,6 +43,7 @@ class Observing:
     vpec_error: float
     noise: bool
     matched: bool
+    variety: float
     selection: Pair | None
 
 
@@ -74,11 +79,43 @@ class Survey:
         self._depths = np.add.reduceat(-2.5 * np.log10(visits.flux_err), visits.offsets[:-1]) / np.diff(
             visits.offsets
         )
+        # A band far shallower than the best seldom holds an object's surest bright point.
+        sky = band_errors(visits, len(self.bands))
+        self._is_deep = sky < SHALLOW * sky.min()
+        self._extinction = Dust().magnitudes(self._mean_waves[self._is_deep]).mean()
         self.candidates_per_block = 1 + int(ROWS_PER_BLOCK / np.diff(self.cadence.visits.offsets).mean())
 
     def block(self, seed: int, index: int) -> Block:
         """Return one block. It depends on no other, so blocks may be made in any order."""
         random, cadence, count = np.random.default_rng([seed, index]), self.cadence, self.candidates_per_block
+        matched, appearance = self.observing.matched, cadence.appearance
+        drawn, history, t0 = self._as_observed(appearance, random) if appearance else self._at_rates(random)
+        ra, dec, mwebv = cadence.ra[history], cadence.dec[history], cadence.mwebv[history]
+
+        z_cmb = (1 + drawn.z) * (1 + random.normal(0, self.observing.vpec_error / SPEED_OF_LIGHT, count)) - 1
+        z_helio = np.where(np.isnan(ra + dec), z_cmb, heliocentric_redshift(z_cmb, ra, dec))
+        z_helio = np.maximum(z_helio, LOWEST_REDSHIFT)
+
+        visits = take(cadence.visits, history)
+        if self.observing.variety:
+            flux = self._varied_fluxes(drawn, z_helio, t0, mwebv, visits, random)
+        else:
+            flux = self._fluxes(drawn, z_helio, t0, mwebv, visits)
+        curves, peak_mag, detected = self._observe(visits, history, flux, self._tints(drawn, random), random)
+        kept = random.permutation(detected)
+        known_mass = cadence.host_logmass[history] if matched and not appearance else drawn.host_logmass
+        objects = {"ra": ra, "dec": dec, "mwebv": mwebv, "host_logmass": known_mass}
+        truth = self._truth(drawn) | {"t0": t0, "peak_mag": peak_mag, "sky_depth": self._depths[history]}
+        objects, truth = ({name: column[kept] for name, column in one.items()} for one in (objects, truth))
+        block = Block(objects, truth, take(curves, kept))
+        host = cadence.near(drawn.z, random) if matched and appearance else history
+        z_host_err = cadence.z_host_err[host[kept]] if matched else np.full(len(kept), np.nan)
+        block.objects.update(self._followed_up(block, z_helio[kept], z_host_err, random))
+        return block
+
+    def _at_rates(self, random: Generator) -> tuple[Explosions, Ints, Floats]:
+        """Return explosions in order of model, with their histories and times of peak."""
+        cadence, count = self.cadence, self.candidates_per_block
         model, z = self._universe.redshifts(count, random)
         if matched := self.observing.matched:
             history = cadence.near(z, random)
@@ -86,30 +123,42 @@ class Survey:
         else:
             drawn = self._universe.draw(model, z, np.full(count, np.nan), random)
             history = random.integers(len(cadence.peak_mjd), size=count)
-        ra, dec, mwebv = cadence.ra[history], cadence.dec[history], cadence.mwebv[history]
-        t0 = random.normal(cadence.peak_mjd[history], MATCHED_PEAK_SPREAD if matched else PEAK_SPREAD)
+        spread = MATCHED_PEAK_SPREAD if matched else PEAK_SPREAD
+        return drawn, history, random.normal(cadence.peak_mjd[history], spread)
 
-        z_cmb = (1 + drawn.z) * (1 + random.normal(0, self.observing.vpec_error / SPEED_OF_LIGHT, count)) - 1
-        z_helio = np.where(np.isnan(ra + dec), z_cmb, heliocentric_redshift(z_cmb, ra, dec))
-        z_helio = np.maximum(z_helio, LOWEST_REDSHIFT)
-        apparent = drawn.magnitude + distance_modulus(drawn.z, self.population.cosmology, z_helio)
+    def _as_observed(self, appearance: Appearance, random: Generator) -> tuple[Explosions, Ints, Floats]:
+        """As `_at_rates`, but each explosion is drawn from those as bright as its history's own object."""
+        cadence, count, bands = self.cadence, self.candidates_per_block, len(self.bands)
+        model, z, weight = self._universe.at_every_distance(POOL * count, random)
+        pool, zeros = self._universe.draw(model, z, np.full(len(z), np.nan), random), np.zeros(len(z))
+        blank = np.zeros(len(z) * bands)
+        at_peak = Curves(
+            offsets_from(np.full(len(z), bands)), blank, np.arange(len(blank)) % bands, blank, blank
+        )
+        flux = self._fluxes(pool, z, zeros, zeros, at_peak).reshape(-1, bands)[:, self._is_deep].max(axis=1)
+        history = random.integers(len(cadence.peak_mjd), size=count)
+        days, wanted = appearance.peaks(history, random)
+        wanted -= self._extinction * cadence.mwebv[history]
+        rows = equally_bright(ZERO_POINT - 2.5 * np.log10(flux.clip(min=1e-9)), weight, wanted, random)
+        order = np.argsort(rows, kind="stable")
+        return pool.take(rows[order]), history[order], (cadence.peak_mjd[history] + days)[order]
+
+    def _varied_fluxes(
+        self, drawn: Explosions, z: Floats, t0: Floats, mwebv: Floats, visits: Curves, random: Generator
+    ) -> Floats:
+        is_ia, counts, amount = drawn.model == IA, np.diff(visits.offsets), self.observing.variety
+        peak, dilation = np.repeat(t0, counts), np.repeat(1 + z, counts)
+        days = (visits.mjd - peak) / np.repeat(variety.stretches(is_ia, amount, random), counts)
+        flux = self._fluxes(drawn, z, t0, mwebv, visits._replace(mjd=peak + days))
+        waves = self._mean_waves[visits.band] / dilation
+        return flux * variety.distortions(is_ia, counts, days / dilation, waves, amount, random)
+
+    def _fluxes(self, drawn: Explosions, z: Floats, t0: Floats, mwebv: Floats, visits: Curves) -> Floats:
+        """Return the models' own fluxes. `z` is heliocentric."""
+        apparent = drawn.magnitude + distance_modulus(drawn.z, self.population.cosmology, z)
         x0 = 10 ** (-0.4 * (apparent - np.where(drawn.model == IA, self.ia_model.mb_constant, 0)))
-
-        visits = take(cadence.visits, history)
-        flux = self._fluxes(drawn.model, np.column_stack([z_helio, t0, x0, drawn.x1, drawn.c]), mwebv, visits)
-        curves, peak_mag, detected = self._observe(visits, flux, self._tints(drawn, random), random)
-        kept = random.permutation(detected)
-        known_mass = cadence.host_logmass[history] if matched else drawn.host_logmass
-        objects = {"ra": ra, "dec": dec, "mwebv": mwebv, "host_logmass": known_mass}
-        truth = self._truth(drawn) | {"t0": t0, "peak_mag": peak_mag, "sky_depth": self._depths[history]}
-        objects, truth = ({name: column[kept] for name, column in one.items()} for one in (objects, truth))
-        block = Block(objects, truth, take(curves, kept))
-        z_host_err = cadence.z_host_err[history[kept]] if matched else np.full(len(kept), np.nan)
-        block.objects.update(self._followed_up(block, z_helio[kept], z_host_err, random))
-        return block
-
-    def _fluxes(self, model: Ints, parameters: Floats, mwebv: Floats, visits: Curves) -> Floats:
-        fluxes, ends = [], np.searchsorted(model, np.arange(len(self._tables) + 1))
+        parameters = np.column_stack([z, t0, x0, drawn.x1, drawn.c])
+        fluxes, ends = [], np.searchsorted(drawn.model, np.arange(len(self._tables) + 1))
         for tables, first, end in zip(self._tables, ends, ends[1:], strict=False):
             own = between(visits, first, end)
             fluxes.append(band_fluxes(tables, own, parameters[first:end], mwebv[first:end]))
@@ -134,7 +183,7 @@ class Survey:
         return tints * 10 ** (-0.4 * (drawn.model == IA)[:, None] * (own - usual))
 
     def _observe(
-        self, visits: Curves, flux: Floats, tints: Floats, random: Generator
+        self, visits: Curves, history: Ints, flux: Floats, tints: Floats, random: Generator
     ) -> tuple[Curves, Floats, Ints]:
         """Return the measured curves, their true brightest magnitudes, and the positions of those kept."""
         curve = np.repeat(np.arange(0, tints.size, len(self.bands)), np.diff(visits.offsets)) + visits.band
@@ -142,13 +191,20 @@ class Survey:
         peak_mag = ZERO_POINT - 2.5 * np.log10(np.maximum.reduceat(flux, visits.offsets[:-1]).clip(min=1e-9))
         error = np.sqrt(visits.flux_err**2 + self.cadence.source_noise.variance(flux, visits.band))
         if self.observing.noise:
-            flux += error * random.standard_normal(len(flux))
+            noise = error * random.standard_normal(len(flux))
+            if amount := self.observing.variety:
+                noise *= np.repeat(variety.noise_factors(len(tints), amount, random), np.diff(visits.offsets))
+            flux += noise
         is_seen = np.zeros(tints.shape, bool)
         is_seen.ravel()[curve[flux > self.observing.min_snr * error]] = True
-        is_kept = is_seen.sum(axis=1) >= self.observing.min_bands
+        curves, needed = visits._replace(flux=flux, flux_err=error), np.array(self.observing.min_bands)
+        if appearance := self.cadence.appearance:
+            curves = appearance.listed(curves, history)
+            needed = np.minimum(needed, appearance.bands_detected[history])
+        is_kept = (is_seen.sum(axis=1) >= needed) & (np.diff(curves.offsets) > 0)
         if self.observing.selection:
             is_kept &= random.random(len(tints)) < np.exp(log_selected(peak_mag, self.observing.selection))
-        return visits._replace(flux=flux, flux_err=error), peak_mag, np.flatnonzero(is_kept)
+        return curves, peak_mag, np.flatnonzero(is_kept)
 
     def _truth(self, drawn: Explosions) -> Columns:
         is_ia = drawn.model == IA

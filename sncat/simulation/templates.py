@@ -35,6 +35,8 @@ KINDS = {
     "Ic": Kind(0.15, -17.7, 1.1),
     "Ia-91bg": Kind(0.15, -17.8, 0.5, is_thermonuclear=True),
     "Iax": Kind(0.20, -17.0, 0.9, is_thermonuclear=True),
+    "SLSN-I": Kind(0.0002, -21.3, 0.7),
+    "TDE": Kind(0.001, -19.0, 1.0),
 }
 # sncosmo's other words for these types.
 _SAME_KIND = {"II": "IIP", "II-pec": "IIP", "IIL/P": "IIL", "Ib/c": "Ib", "Ic-BL": "Ic"}

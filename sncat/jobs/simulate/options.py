@@ -53,6 +53,13 @@ class Simulate(Options):
             "similar redshift, and nearly its time of peak."
         ),
     ] = False
+    as_observed: Annotated[
+        bool,
+        Doc(
+            "With --like, make each supernova as bright as the object whose cadence it takes, and list faint "
+            "points as the data set does. This copies any selection by brightness."
+        ),
+    ] = False
     count: Annotated[int, Doc("Number of objects to keep, after detection.", minimum=1, maximum=10**8)] = 3000
     seed: Annotated[int, Doc("The same seed gives the same survey.", minimum=0)] = 0
     cosmology: Annotated[
@@ -115,7 +122,8 @@ class Simulate(Options):
         Sequence[str],
         Doc(
             "A core-collapse template of sncosmo's, or a family: s11, snana, v19, nugent, analytic, "
-            "lookalike, or peculiar for 91bg and Iax. By default s11, or analytic without --like.",
+            "lookalike, peculiar for 91bg and Iax, or rare for SLSN-I, IIn and TDE. By default s11, or "
+            "analytic without --like.",
             metavar="NAME",
         ),
     ] = ()
@@ -124,6 +132,14 @@ class Simulate(Options):
     ] = (6.8e-5, 3.6)
     cc_offset: Annotated[
         float, Doc("Magnitudes to add to every core-collapse supernova.", minimum=-5, maximum=5)
+    ] = 0.0
+    variety: Annotated[
+        float,
+        Doc(
+            "Random changes to each supernova's time scale, colours and noise. 1 suits training a model.",
+            minimum=0,
+            maximum=3,
+        ),
     ] = 0.0
     min_snr: Annotated[float, Doc("S/N above which a point is a detection.", minimum=0, maximum=1000)] = 5.0
     min_bands: Annotated[int, Doc("Bands that need a detection. 0 keeps every object.", minimum=0)] = 2
@@ -170,6 +186,8 @@ class Simulate(Options):
             raise SncatError("--ia-rate and --cc-rate are both 0, so nothing explodes.")
         if self.matched and not self.like:
             raise SncatError("--matched needs --like, whose objects it matches.")
+        if self.as_observed and not self.like:
+            raise SncatError("--as-observed needs --like, whose objects' brightness it copies.")
         if self.massive_rv and not self.host_rv:
             raise SncatError("--massive-rv needs --host-rv, for the other hosts.")
         knots = self.redshift_efficiency

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from sncat.cosmology.distances import Cosmology
-from sncat.curves import joined, take
+from sncat.cosmology.distances import Cosmology, distance_modulus
+from sncat.curves import ZERO_POINT, joined, take
 from sncat.errors import SncatError
 from sncat.fitting.bandpass import Bandpass, sncosmo_bandpass
 from sncat.fitting.events import in_bands
 from sncat.fitting.salt.sources import load_model, pinned
+from sncat.formats.surveys import PRESETS
 from sncat.jobs.fit.bandpasses import dataset_bandpasses
 from sncat.jobs.ingest.dust import DustInFluxes
 from sncat.jobs.simulate.options import LIMITS, Simulate
@@ -23,8 +24,11 @@ from sncat.simulation.cadence import (
     BUILT_IN_BANDS,
     BUILT_IN_REDSHIFTS,
     Cadence,
+    band_errors,
     borrowed_cadence,
     built_in_cadence,
+    rolling_search,
+    with_typical,
 )
 from sncat.simulation.follow_up import FollowUp
 from sncat.simulation.ia import IaPopulation
@@ -35,7 +39,10 @@ from sncat.simulation.templates import load_templates
 Settings = TypeVar("Settings", Population, IaPopulation, Observing, FollowUp)
 
 MOST_VISITS = 500_000  # a larger data set lends an evenly spaced sample of its objects
+FEWEST_HISTORIES = 10  # a smaller data set's are joined by its preset's typical ones
 DEFAULT_REDSHIFTS = (0.01, 1.2)
+NEAREST, FARTHEST = 0.002, 1.5  # redshifts, with --as-observed
+MOST_LUMINOUS = -21.0  # the absolute magnitude that sets how far a survey without redshifts reaches
 
 
 class Telescope(NamedTuple):
@@ -49,8 +56,8 @@ class Telescope(NamedTuple):
 
 
 def prepare(options: Simulate, like: StoredRun | None) -> tuple[Telescope, Survey]:
-    telescope = _borrowed(like, str(options.model)) if like else _built_in()
-    if options.min_bands > len(telescope.bands):
+    telescope = _borrowed(like, options) if like else _built_in()
+    if options.min_bands > len(telescope.bands) and not options.as_observed:
         raise SncatError(f"--min-bands is {options.min_bands}, and the survey has {len(telescope.bands)}.")
     cosmology = Cosmology(**{str(name): value for name, value in options.cosmology.items()})
     redshifts = options.z_range or telescope.redshifts
@@ -83,13 +90,13 @@ def _built_in() -> Telescope:
     return Telescope("built-in", built_in_cadence(), bands, rows, BUILT_IN_REDSHIFTS)
 
 
-def _borrowed(dataset: StoredRun, model: str) -> Telescope:
+def _borrowed(dataset: StoredRun, options: Simulate) -> Telescope:
     known = dataset.read(OBJECTS, ["n_obs", "z_spec", "z_host"])
     counts, z_spec, z_host = (column.to_numpy() for column in known.columns)
     if not counts.any():
         raise SncatError(f"--like: '{dataset.name}' has no observations to take a cadence from.")
     try:
-        bands = dataset_bandpasses(dataset, model=model, needs_all=False)
+        bands = dataset_bandpasses(dataset, model=str(options.model), needs_all=False)
     except SncatError as error:
         raise SncatError(f"{error} For --like, do so when you ingest '{dataset.name}'.") from None
     is_lent = np.zeros(len(counts), bool)
@@ -107,18 +114,45 @@ def _borrowed(dataset: StoredRun, model: str) -> Telescope:
     z, rows = np.where(np.isnan(z_spec), z_host, z_spec), pa.concat_tables(objects)
     lenders = {name: rows[name].to_numpy() for name in ("ra", "dec", "host_logmass", "z_host_err")}
     lenders |= {"z": z[is_lent], "mwebv": DustInFluxes(dataset)(rows)}
+    preset = dataset.read(DATASETS, ["survey"])["survey"][0].as_py()
+    cadence = borrowed_cadence(joined(curves), len(bands), lenders, as_observed=options.as_observed)
+    is_small = len(rows) < FEWEST_HISTORIES and (options.as_observed or not options.matched)
+    if is_small and (typical := _typical(preset, list(bands), cadence)):
+        cadence = with_typical(cadence, typical)
+    has_reach = (z > 0).any() and not (is_small or options.as_observed)
     return Telescope(
-        preset=dataset.read(DATASETS, ["survey"])["survey"][0].as_py(),
-        cadence=borrowed_cadence(joined(curves), len(bands), lenders),
+        preset=preset,
+        cadence=cadence,
         bands=list(bands.values()),
         bandpass_rows=dataset.read(BANDPASSES, filters=[("band", "in", list(bands))]),
-        redshifts=_reach(z),
+        redshifts=_reach(z) if has_reach else _visible(cadence, len(bands)),
     )
 
 
 def _reach(z: np.ndarray) -> tuple[float, float]:
     """Return a range that holds all but the data set's most distant objects, which may have wrong hosts."""
-    if not (z > 0).any():
-        return DEFAULT_REDSHIFTS
     highest = math.ceil(20 * np.quantile(z[z > 0], 0.99)) / 20
     return DEFAULT_REDSHIFTS[0], min(highest, LIMITS["z_range"][1][1])
+
+
+def _visible(cadence: Cadence, band_count: int) -> tuple[float, float]:
+    """Return the redshifts at which a luminous supernova is bright enough for the survey."""
+    if cadence.appearance:
+        lowest, highest, faintest = NEAREST, FARTHEST, np.quantile(cadence.appearance.peak_mag, 0.99)
+    else:
+        lowest, highest = DEFAULT_REDSHIFTS
+        faintest = ZERO_POINT - 2.5 * np.log10(5 * band_errors(cadence.visits, band_count).min())
+    z = np.arange(1, round(20 * highest) + 1) / 20
+    return lowest, float(
+        z[min(np.searchsorted(distance_modulus(z, Cosmology()), faintest - MOST_LUMINOUS), len(z) - 1)]
+    )
+
+
+def _typical(preset: str | None, bands: list[str], own: Cadence) -> Cadence | None:
+    """Return the preset's usual observing in these bands. One that it does not list keeps its own depth."""
+    survey = PRESETS.get(preset or "")
+    if not (survey and survey.revisit):
+        return None
+    seen = ZERO_POINT - 2.5 * np.log10(5 * band_errors(own.visits, len(bands)))
+    depths = [survey.depths.get(band, depth) for band, depth in zip(bands, seen, strict=True)]
+    return rolling_search(np.array(depths), survey.revisit)

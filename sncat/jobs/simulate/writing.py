@@ -59,9 +59,9 @@ def write_survey(options: Simulate, telescope: Telescope, survey: Survey, output
 
 def _id_prefix(options: Simulate) -> str:
     """Return what keeps two simulations' objects apart, since a joint fit counts an ID once."""
-    drawn = {
-        name: value for name, value in options.written().items() if name not in ("name", "count", "truth")
-    }
+    unused = [name for name in ("as_observed", "variety") if not getattr(options, name)]
+    left_out = ("name", "count", "truth", *unused)
+    drawn = {name: value for name, value in options.written().items() if name not in left_out}
     return "sim" + hashlib.sha256(json.dumps(drawn, sort_keys=True).encode()).hexdigest()[:6]
 
 
