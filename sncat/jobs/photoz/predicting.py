@@ -66,8 +66,8 @@ def apply_model(
     features.report_gaps(output)
 
 
-def write_redshifts(output: Output, objects: Objects, trial: int, positions: Ints, rows: Floats) -> None:
-    """Write one trial of `photoz` from `RedshiftModel.rows`."""
+def redshift_rows(objects: Objects, trial: int, positions: Ints, rows: Floats) -> dict[str, object]:
+    """Return one trial of `photoz` from `RedshiftModel.rows`."""
     columns, quantiles = dict(zip(COLUMNS, rows.T, strict=False)), rows[:, len(COLUMNS) :]
     p_wrong = columns["p_wrong_host"]
     derived = {
@@ -75,17 +75,25 @@ def write_redshifts(output: Output, objects: Objects, trial: int, positions: Int
         "outside_training": columns["outside_training"] == 1,
         "host_disagrees": pa.array(p_wrong > 0.5, mask=np.isnan(p_wrong)),
     }
-    output.write(PHOTOZ, object_rows(objects.ids, {trial: positions}) | columns | derived, ROWS_IN_A_GROUP)
+    return object_rows(objects.ids, {trial: positions}) | columns | derived
+
+
+def write_redshifts(output: Output, objects: Objects, trial: int, positions: Ints, rows: Floats) -> None:
+    output.write(PHOTOZ, redshift_rows(objects, trial, positions, rows), ROWS_IN_A_GROUP)
+
+
+def prior_rows(objects: Objects, positions: Ints, rows: Floats, *, out_of_fold: bool) -> pa.Table:
+    """Return the rows of `photoz_priors`: none if the method has no errors."""
+    z, z_err = (rows[:, COLUMNS.index(name)] for name in ("z", "z_err"))
+    named = {"object_id": objects.ids.take(positions), "out_of_fold": np.full(len(z), out_of_fold)}
+    return pa.table(named | {"z": z, "z_err": z_err}).filter(~np.isnan(z_err))
 
 
 def write_priors(
     output: Output, objects: Objects, positions: Ints, rows: Floats, *, out_of_fold: bool
 ) -> None:
-    """Add to `photoz_priors`, unless the method has no errors."""
-    z, z_err = (rows[:, COLUMNS.index(name)] for name in ("z", "z_err"))
-    if not np.isnan(z_err).all():
-        named = {"object_id": objects.ids.take(positions), "out_of_fold": np.full(len(z), out_of_fold)}
-        output.write(PHOTOZ_PRIORS, named | {"z": z, "z_err": z_err})
+    if len(priors := prior_rows(objects, positions, rows, out_of_fold=out_of_fold)):
+        output.write(PHOTOZ_PRIORS, priors)
 
 
 def report_scores(output: Output) -> None:
