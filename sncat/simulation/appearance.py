@@ -23,13 +23,15 @@ PEAK_SPREAD = 4.0  # days
 MAGNITUDE_WINDOW = 0.15  # how far a simulated peak may be from the object's own, mag
 # A curve of detections that ends below this S/N has faded out, and the survey probably looked on.
 FADED, DAYS_ADDED = 9.0, (20.0, 60.0)
+STRAIGHT = 7.0  # days over which a light curve is a straight line, within most errors
+FEWEST_PULLS, NOISE_SCALES = 30, (0.3, 3.0)
 
 
 class Appearance(NamedTuple):
     """One value for each history. `peak_mag` is the brightest point in any band, Milky Way dust included.
 
     A point whose S/N is below `least_snr` is not measured: it is an upper limit if the history `has_limits`,
-    and is otherwise not listed.
+    and is otherwise not listed. `noise_scale` is the fluxes' scatter over their stated errors.
     """
 
     peak_mag: Floats
@@ -38,6 +40,7 @@ class Appearance(NamedTuple):
     bands_detected: Ints
     least_snr: Floats
     has_limits: Bools
+    noise_scale: Floats
 
     def peaks(self, history: Ints, random: Generator) -> tuple[Floats, Floats]:
         """Draw the days from each history's brightest point to a true peak, and that peak's magnitude."""
@@ -69,7 +72,7 @@ def appearance_of(curves: Curves, band_count: int) -> Appearance:
     is_seen[owner[snr > DETECTION], curves.band[snr > DETECTION]] = True
     measured = snr[curves.flux != 0]
     omits = len(measured) > 0 and np.mean(measured < FAINT) < FAINT_SHARE
-    least_snr = np.clip(np.quantile(measured, 0.03), FAINT, DETECTION) if omits else -np.inf
+    least_snr = np.clip(np.quantile(measured, 0.1), FAINT, DETECTION) if omits else -np.inf
     first, last = time_range(curves)
     return Appearance(
         peak_mag=ZERO_POINT - 2.5 * np.log10(peak),
@@ -78,7 +81,25 @@ def appearance_of(curves: Curves, band_count: int) -> Appearance:
         bands_detected=is_seen.sum(axis=1),
         least_snr=np.full(len(starts), least_snr),
         has_limits=np.logical_or.reduceat(curves.flux == 0, starts),
+        noise_scale=np.full(len(starts), _noise_scale(curves, owner * band_count + curves.band)),
     )
+
+
+def _noise_scale(curves: Curves, curve: Ints) -> float:
+    """Return how far points lie from the line through their close neighbours in a band, in errors."""
+    order = np.argsort(curve, kind="stable")
+    curve, mjd, flux, error = (
+        np.lib.stride_tricks.sliding_window_view(np.pad(column[order], 1), 3).T
+        for column in (curve + 1, curves.mjd, curves.flux, curves.flux_err)
+    )
+    span = mjd[2] - mjd[0]
+    is_used = (curve[0] == curve[2]) & (span > 0) & (span < STRAIGHT) & flux.all(axis=0)
+    share = (mjd[1] - mjd[0])[is_used] / span[is_used]
+    weights = np.array([share - 1, np.ones(len(share)), -share])
+    pulls = (weights * flux[:, is_used]).sum(axis=0) / np.linalg.norm(weights * error[:, is_used], axis=0)
+    if len(pulls) < FEWEST_PULLS:
+        return 1.0
+    return float(np.clip(1.4826 * np.median(np.abs(pulls)), *NOISE_SCALES))
 
 
 def with_unlisted_visits(visits: Curves, curves: Curves, appearance: Appearance) -> Curves:

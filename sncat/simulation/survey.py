@@ -190,15 +190,18 @@ class Survey:
         flux *= tints.ravel()[curve]
         peak_mag = ZERO_POINT - 2.5 * np.log10(np.maximum.reduceat(flux, visits.offsets[:-1]).clip(min=1e-9))
         error = np.sqrt(visits.flux_err**2 + self.cadence.source_noise.variance(flux, visits.band))
+        appearance = self.cadence.appearance
         if self.observing.noise:
-            noise = error * random.standard_normal(len(flux))
-            if amount := self.observing.variety:
-                noise *= np.repeat(variety.noise_factors(len(tints), amount, random), np.diff(visits.offsets))
-            flux += noise
+            pulls, counts = random.standard_normal(len(flux)), np.diff(visits.offsets)
+            if appearance:
+                pulls *= np.repeat(appearance.noise_scale[history], counts)
+            if self.observing.variety:
+                pulls = variety.unruly(pulls, counts, self.observing.variety, random)
+            flux += error * pulls
         is_seen = np.zeros(tints.shape, bool)
         is_seen.ravel()[curve[flux > self.observing.min_snr * error]] = True
         curves, needed = visits._replace(flux=flux, flux_err=error), np.array(self.observing.min_bands)
-        if appearance := self.cadence.appearance:
+        if appearance:
             curves = appearance.listed(curves, history)
             needed = np.minimum(needed, appearance.bands_detected[history])
         is_kept = (is_seen.sum(axis=1) >= needed) & (np.diff(curves.offsets) > 0)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from sncat.arrays import Bools, Floats
+from sncat.arrays import Bools, Floats, Ints
 
 # Each pair is for a normal Ia, and for the others.
 STRETCH = (0.02, 0.15)  # scatter of ln(time scale)
@@ -12,6 +12,8 @@ WIGGLE = (0.04, 0.12)  # of ln(flux), smooth in phase and wavelength
 WIGGLE_WAVES = 4
 WIGGLE_SCALES = (0.7, 0.25)  # over which it changes, in arcsinh(phase / 15 days) and ln(wavelength)
 ERRORS = 0.2  # of ln(true noise / stated error)
+# The share of objects with poor subtractions, the share of their points that are too bright, and by how much.
+STRAY_OBJECTS, STRAY_POINTS, STRAY_SIGMAS = 0.1, 0.05, (2.0, 8.0)
 
 
 def stretches(is_ia: Bools, variety: float, random: Generator) -> Floats:
@@ -20,7 +22,7 @@ def stretches(is_ia: Bools, variety: float, random: Generator) -> Floats:
 
 
 def distortions(
-    is_ia: Bools, counts: np.ndarray, phase: Floats, wavelength: Floats, variety: float, random: Generator
+    is_ia: Bools, counts: Ints, phase: Floats, wavelength: Floats, variety: float, random: Generator
 ) -> Floats:
     """Return a factor for each point, from its rest-frame phase and wavelength. Objects have `counts` points.
 
@@ -40,6 +42,9 @@ def distortions(
     return np.exp(variety * (np.repeat(size, counts) * wiggle + np.repeat(tilt, counts) * colour))
 
 
-def noise_factors(count: int, variety: float, random: Generator) -> Floats:
-    """Return each object's true noise over its stated errors."""
-    return random.lognormal(0, variety * ERRORS, count)
+def unruly(pulls: Floats, counts: Ints, variety: float, random: Generator) -> Floats:
+    """Return standard normal noise as real errors leave it: wider or narrower, and with false detections."""
+    has_strays = random.random(len(counts)) < variety * STRAY_OBJECTS
+    is_stray = np.repeat(has_strays, counts) & (random.random(len(pulls)) < STRAY_POINTS)
+    scale = np.repeat(random.lognormal(0, variety * ERRORS, len(counts)), counts)
+    return scale * pulls + is_stray * random.uniform(*STRAY_SIGMAS, len(pulls))
