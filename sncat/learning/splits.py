@@ -1,7 +1,7 @@
 """Which objects each trial trains on. No split looks at the value of a label."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,14 +9,21 @@ import numpy as np
 from sncat.arrays import Bools, Ints
 from sncat.errors import SncatError
 
-FORMS = "random:1100, random:0.5, kfold:5, all, spectroscopic, or a SQL condition such as 'z_host < 0.5'"
+FORMS = (
+    "random:1100, random:0.5, kfold:5, all, spectroscopic, a SQL condition such as 'z_host < 0.5', "
+    "simulation, or simulation+ and one of the others"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSet:
-    """A parsed --train. `size` is a count, a fraction or a number of folds; `condition` is SQL."""
+    """A parsed --train. `size` is a count, a fraction or a number of folds; `condition` is SQL.
 
-    kind: Literal["count", "fraction", "kfold", "all", "spectroscopic", "condition"]
+    `kind` says which of the data set's own objects train, and `simulated` whether a simulation's do too.
+    """
+
+    kind: Literal["count", "fraction", "kfold", "all", "spectroscopic", "condition", "none"]
+    simulated: bool = False
     size: float = 0
     condition: str = ""
 
@@ -29,6 +36,10 @@ class TrainingSet:
 def parse_training_set(text: str) -> TrainingSet:
     """Return what a --train value means. Anything that is no named form is taken as SQL."""
     text = text.strip()
+    if text.lower() == "simulation":
+        return TrainingSet(kind="none", simulated=True)
+    if found := re.fullmatch(r"simulation\s*\+(?!\s*simulation\b)(.*)", text, re.IGNORECASE | re.DOTALL):
+        return replace(parse_training_set(found[1]), simulated=True)
     if text.lower() == "all":
         return TrainingSet(kind="all")
     if text.lower() == "spectroscopic":
@@ -41,7 +52,9 @@ def parse_training_set(text: str) -> TrainingSet:
         if int(found[1]) < 2:
             raise SncatError(f"--train {text} needs at least 2 folds.")
         return TrainingSet(kind="kfold", size=int(found[1]))
-    if re.fullmatch(r"(\w+:(?!:).*|[-+0-9.]*|random|kfold)", text, re.IGNORECASE | re.DOTALL):
+    if re.fullmatch(
+        r"(\w+:(?!:).*|[-+0-9.]*|random|kfold|sim|simulat\w*\b.*)", text, re.IGNORECASE | re.DOTALL
+    ):
         raise SncatError(f"--train is {text!r}. It takes {FORMS}.")
     return TrainingSet(kind="condition", condition=text)
 
@@ -70,7 +83,7 @@ class Splits:
     ) -> None:
         self._kind, self._seed = training.kind, seed
         self._supernova = np.arange(len(eligible)) if supernova is None else supernova
-        self._pool = np.flatnonzero(eligible)
+        self._pool = np.flatnonzero(eligible & (training.kind != "none"))
         _, self._group, self._sizes = np.unique(
             self._supernova[self._pool], return_inverse=True, return_counts=True
         )
@@ -80,6 +93,8 @@ class Splits:
         self.twins = len(eligible) - len(np.unique(self._supernova))
         if training.kind in ("count", "fraction"):
             self._count = round(training.size * (len(self._pool) if training.kind == "fraction" else 1))
+        if training.kind == "none":
+            return
         if max(self._count, self._folds) > len(self._pool):
             raise SncatError(
                 f"--train needs {max(self._count, self._folds):,} labelled objects, and there are "

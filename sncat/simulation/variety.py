@@ -6,9 +6,9 @@ from numpy.random import Generator
 from sncat.arrays import Bools, Floats, Ints
 
 # Each pair is for a normal Ia, and for the others.
-STRETCH = (0.02, 0.15)  # scatter of ln(time scale)
-TILT = (0.0, 0.35)  # of the slope of ln(flux) in ln(wavelength)
-WIGGLE = (0.04, 0.12)  # of ln(flux), smooth in phase and wavelength
+STRETCH = (0.035, 0.15)  # scatter of ln(time scale)
+TILT = (0.08, 0.35)  # of the slope of ln(flux) in ln(wavelength)
+WIGGLE = (0.055, 0.11)  # of ln(flux), smooth in phase and wavelength
 WIGGLE_WAVES = 4
 WIGGLE_SCALES = (0.7, 0.25)  # over which it changes, in arcsinh(phase / 15 days) and ln(wavelength)
 ERRORS = 0.2  # of ln(true noise / stated error)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from sncat.errors import SncatError
 from sncat.jobs.fit.wavelets.options import FitWavelets
 from sncat.jobs.photoz.options import Photoz
+from sncat.jobs.simulate.training_set import simulated_sources
 from sncat.jobs.training.sources import (
     check_host_errors,
     find_sources,
@@ -40,6 +41,7 @@ class Job:
             fit = inputs.require("features_0", papers)
             options = replace(options, features=fit.name, salt_model=None, reject_bad_points=True)
         self.sources = find_sources(options, inputs, None)
+        self.simulated = simulated_sources(options, inputs, self.sources) if self.training.simulated else None
         if options.host_z:
             self.sources = replace(self.sources, redshift=usable_redshift(self.sources.dataset, "host"))
             check_host_errors(self.sources.dataset)
@@ -47,4 +49,4 @@ class Job:
     def run(self, output: Output) -> None:
         from sncat.jobs.photoz.training import train_and_predict
 
-        train_and_predict(self.options, self.sources, self.training, output)
+        train_and_predict(self.options, self.sources, self.simulated, self.training, output)

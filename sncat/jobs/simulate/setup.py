@@ -111,7 +111,9 @@ def _borrowed(dataset: StoredRun, options: Simulate) -> Telescope:
         objects.append(chunk.objects.filter(own))
         curves.append(take(visits, np.flatnonzero(own)))
         first += len(chunk.objects)
-    z, rows = np.where(np.isnan(z_spec), z_host, z_spec), pa.concat_tables(objects)
+    # A model of redshifts is scored against z_spec, so a simulation to train it on must not read that.
+    z = z_host if options.as_observed else np.where(np.isnan(z_spec), z_host, z_spec)
+    rows = pa.concat_tables(objects)
     lenders = {name: rows[name].to_numpy() for name in ("ra", "dec", "host_logmass", "z_host_err")}
     lenders |= {"z": z[is_lent], "mwebv": DustInFluxes(dataset)(rows)}
     preset = dataset.read(DATASETS, ["survey"])["survey"][0].as_py()
@@ -119,7 +121,7 @@ def _borrowed(dataset: StoredRun, options: Simulate) -> Telescope:
     is_small = len(rows) < FEWEST_HISTORIES and (options.as_observed or not options.matched)
     if is_small and (typical := _typical(preset, list(bands), cadence)):
         cadence = with_typical(cadence, typical)
-    has_reach = (z > 0).any() and not (is_small or options.as_observed)
+    has_reach = (z > 0).any() and not is_small and (options.matched or not options.as_observed)
     return Telescope(
         preset=preset,
         cadence=cadence,

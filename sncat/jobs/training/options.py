@@ -27,9 +27,21 @@ class TrainingOptions(BadPointOptions):
         str,
         Doc(
             "The training set: random:N, random:FRACTION, kfold:K, spectroscopic, SQL on `objects`, "
-            "or all: every labelled object, for `sncat predict`."
+            "or all: every labelled object, for `sncat predict`. simulation needs no labels, and "
+            "simulation+kfold:5 and the like use both."
         ),
     ] = "kfold:5"
+    simulation: Annotated[
+        str | None,
+        Doc(
+            "A simulated data set for --train simulation. By default one is made like the data.",
+            metavar="DATASET",
+            keyed=False,
+        ),
+    ] = None
+    simulated_objects: Annotated[
+        int, Doc("Objects that --train simulation makes.", minimum=200, maximum=1_000_000)
+    ] = 10_000
     trials: Annotated[
         int,
         Doc("Times to repeat the split. Each repeat of kfold:K is K trials.", minimum=1, maximum=1_000_000),
@@ -40,6 +52,11 @@ class TrainingOptions(BadPointOptions):
     ] = 5
 
     def check(self) -> None:
+        is_resized = self.simulated_objects != TrainingOptions.simulated_objects
+        if (self.simulation or is_resized) and not self.train.strip().lower().startswith("simulation"):
+            raise SncatError("--simulation and --simulated-objects need --train simulation.")
+        if self.simulation and is_resized:
+            raise SncatError("--simulated-objects sizes a new simulation. Drop it, or --simulation.")
         if not (self.dataset or self.features):
             raise SncatError("give --dataset for the default features, or name a fit with --features.")
         if self.features and self.salt_model:
