@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sncat.arrays import Ints
+from sncat.arrays import Floats, Ints
 from sncat.curves import Curves, joined, take
 from sncat.fitting.dust import Dust
 from sncat.fitting.events import event_mjd
@@ -38,9 +38,9 @@ def redshift_features(sources: Sources, options: Photoz) -> Features:
 
 
 class PeakedCurves:
-    """Curves without Milky Way dust, whose days count from the SALT scan's peak. They are read when asked."""
+    """Curves without Milky Way dust, whose days count from `peaks` or the SALT scan's. Read when asked."""
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, peaks: Floats | None = None) -> None:
         scan, objects = features.sources.fits["salt_free"], features.objects
         bandpasses = from_json(scan.load("bandpasses.json"))
         self.bands = sorted(bandpasses)
@@ -50,7 +50,7 @@ class PeakedCurves:
         )
         self._dust = DustInFluxes(objects.dataset)
         self._as_fitted = CurvesAsFitted(scan, self.bands)
-        self._peaks = fit_columns(scan, SALT_FITS, objects, ["t0"])["t0"]
+        self._peaks = fit_columns(scan, SALT_FITS, objects, ["t0"])["t0"] if peaks is None else peaks
         self._chunks = stored_chunks(objects.dataset)
         self._starts = np.cumsum([0, *(chunk.objects.rows for chunk in self._chunks)])
 

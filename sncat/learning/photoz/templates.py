@@ -40,9 +40,9 @@ class Templates:
 
     def train(self, curves: Curves, z: Floats, edges: Floats) -> Scans:
         """Fit, and return each object's scan by templates that were last fitted without it."""
-        curves, order = _prepared(curves), np.random.default_rng(self.seed).permutation(len(z))
+        curves, order = prepared(curves), np.random.default_rng(self.seed).permutation(len(z))
         used, rest = np.split(order, [MAX_OBJECTS])
-        luminosity = (_peak_flux(curves)[used] + 1) * z[used] ** FLUX_POWER
+        luminosity = (peak_flux(curves)[used] + 1) * z[used] ** FLUX_POWER
         self.edges_, self.nodes_, self.luminosity_ = edges, nodes_for(z), float(np.median(luminosity))
         at = placed(z[used], self.nodes_, self.luminosity_)
         sample = Sample(take(curves, used), self.bands, at, luminosity / self.luminosity_)
@@ -58,7 +58,7 @@ class Templates:
     def scans(self, curves: Curves) -> Scans:
         if curves.band.max(initial=0) >= self.bands:
             raise ValueError("a band is not in the templates")
-        curves = _prepared(curves)
+        curves = prepared(curves)
         return self._in_bins(self._scan(curves, np.arange(len(curves.offsets) - 1)), curves)
 
     def _keep(self, sample: Sample, groups: Sequence[Group]) -> None:
@@ -86,7 +86,7 @@ class Templates:
         )
 
 
-def _peak_flux(curves: Curves) -> Floats:
+def peak_flux(curves: Curves) -> Floats:
     peak = np.zeros(len(curves.offsets) - 1)
     np.maximum.at(
         peak, np.repeat(np.arange(len(peak)), np.diff(curves.offsets)), curves.flux - 2 * curves.flux_err
@@ -94,10 +94,10 @@ def _peak_flux(curves: Curves) -> Floats:
     return peak
 
 
-def _prepared(curves: Curves) -> Curves:
+def prepared(curves: Curves) -> Curves:
     """Keep the window's points, and add a floor to their errors. 1e12 and 1e-3 suit single precision."""
     is_usable = (curves.mjd > WINDOW[0]) & (curves.mjd < WINDOW[1]) & (np.abs(curves.flux) < 1e12)
     curves = keep_rows(curves, is_usable)
-    peak = np.repeat(_peak_flux(curves), np.diff(curves.offsets))
+    peak = np.repeat(peak_flux(curves), np.diff(curves.offsets))
     floor = np.hypot(FLOORS[0] * curves.flux, FLOORS[1] * peak).clip(min=1e-3)
     return curves._replace(flux_err=np.hypot(curves.flux_err, floor))
