@@ -8,9 +8,10 @@ import numpy as np
 
 from sncat.arrays import Floats, Ints
 from sncat.jobs.classify.options import Classify
+from sncat.jobs.simulate.training_set import simulated_sources, with_simulated
 from sncat.jobs.training.features import read_features
 from sncat.jobs.training.predictions import Prediction, write_predictions
-from sncat.jobs.training.sources import find_sources
+from sncat.jobs.training.sources import Sources, find_sources
 from sncat.jobs.training.trials import Learner, Trial, run_trials
 from sncat.learning.examples import IA, Examples, joined_examples
 from sncat.learning.splits import Splits, parse_training_set
@@ -30,24 +31,29 @@ class Job:
         if options.estimator is not None:
             inputs.fingerprint("estimator", _fingerprint(options.estimator))
         self.sources = find_sources(options, inputs, options.redshift if options.host_z else None, as_ia=True)
+        self.simulated = simulated_sources(options, inputs, self.sources) if self.training.simulated else None
 
     def run(self, output: Output) -> None:
         from sncat.learning.classifiers import check_labels, class_probabilities, probability_of_ia
 
         options, classifier = self.options, self._classifier()
         features = read_features(self.sources, shapes_only=options.shapes_only)
-        labels = features.objects.labels(spectroscopic=self.training.kind == "spectroscopic")
+        labels = features.objects.labels(
+            spectroscopic=self.training.kind == "spectroscopic", as_real=self.training.simulated
+        )
         eligible = features.objects.eligible(self.training, labels.is_known)
         supernova = features.objects.supernovae()
         for_training = features
-        if options.train_redshift == "true":
+        if options.train_redshift == "true" and self.training.kind != "none":
             for_training = read_features(self.sources, at_true_redshift=True)
         own = Examples.of(for_training.values, labels.classes, supernova)
+        simulated = self._simulated_examples(self.simulated, features.names) if self.simulated else None
 
         def examples_for(training: Ints) -> Examples:
             """Return the rows that a model learns from, if it may know the labels of these objects."""
             parts = [own.take(training)]
-            return joined_examples(parts)
+            examples = joined_examples(parts)
+            return with_simulated(examples, simulated, int((~eligible).sum())) if simulated else examples
 
         check_labels(examples_for(np.flatnonzero(eligible)).is_ia)
         splits = Splits(
@@ -74,9 +80,19 @@ class Job:
                 warnings.simplefilter("ignore")
             write_predictions(output, features.objects, predictions)
         output.report(trained_on=len(splits.training(0)), features=len(features.names))
+        if self.simulated:
+            output.report(simulated=self.simulated.dataset.summary["objects"])
         features.report_gaps(output)
         if options.method == "tpot":
             output.report(note="a timed search, which a rerun need not repeat")
+
+    def _simulated_examples(self, sources: Sources, names: list[str]) -> Examples:
+        at_true_redshift = self.options.train_redshift == "true"
+        features = read_features(
+            sources, shapes_only=self.options.shapes_only, at_true_redshift=at_true_redshift
+        )
+        labels = features.objects.labels(as_real=True)
+        return Examples.of(features.in_order(names), labels.classes).take(labels.is_known)
 
     def _classifier(self) -> "Classifier":
         from sncat.learning.classifiers import Classifier

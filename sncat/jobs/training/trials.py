@@ -64,8 +64,9 @@ def run_trials(
         if number < options.keep_models:
             save_model(output, number, model)
             probed = features.values[held_out if len(held_out) > 1 else training]
-            found = importances(partial(learner.summary, model), probed, trial.seed)
-            shares = dict(zip(features.names, found, strict=True))
+            if len(probed) > 1:  # one object's features cannot be shuffled
+                found = importances(partial(learner.summary, model), probed, trial.seed)
+                shares = dict(zip(features.names, found, strict=True))
         # With nothing held out, one object gives the empty result its shape.
         predicted = learner.predict(model, held_out if len(held_out) else training[:1])[: len(held_out)]
         return predicted, {name: str(value) for name, value in settings.items()}, shares
