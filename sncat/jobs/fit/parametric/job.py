@@ -5,7 +5,7 @@ from functools import partial
 from sncat.fitting.parametric import load
 from sncat.jobs.fit.bands import chosen_bands, report_bands
 from sncat.jobs.fit.parametric.options import ParametricOptions
-from sncat.runs.chunks import map_chunks
+from sncat.runs.chunks import ChunkFunction, map_chunks
 from sncat.runs.inputs import Inputs
 from sncat.runs.output import Output
 from sncat.schema.shapes import PARAMETRIC_FITS
@@ -24,11 +24,13 @@ class Job:
         self.bands = chosen_bands(self.dataset, options.band)
 
     def run(self, output: Output) -> None:
+        map_chunks(self.dataset, self.chunk_function(), output)
+        report_bands(output, self.table)
+
+    def chunk_function(self) -> ChunkFunction:
         from sncat.fitting.reference import multinest
         from sncat.jobs.fit.parametric.fit_chunk import fit_chunk
 
         if self.options.engine == "multinest":
             multinest.require()
-        fit = partial(fit_chunk, self.model, self.table, self.options, self.bands)
-        map_chunks(self.dataset, fit, output)
-        report_bands(output, self.table)
+        return partial(fit_chunk, self.model, self.table, self.options, self.bands)

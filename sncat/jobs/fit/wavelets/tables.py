@@ -52,6 +52,15 @@ def smooth_chunk(options: FitWavelets, names: Sequence[str], chunk: Chunk) -> di
     return {SMOOTHED_CURVES: rows, **rejected}
 
 
+def project_chunk(
+    options: FitWavelets, names: Sequence[str], basis: bytes, chunk: Chunk
+) -> dict[Table, Columns]:
+    """Return the rows of `smooth_chunk`, and each object's components on a stored basis."""
+    tables = smooth_chunk(options, names, chunk)
+    block = _block(pa.table(tables[SMOOTHED_CURVES]), len(names))
+    return tables | {WAVELET_FEATURES: _rows(block, Basis.from_bytes(basis), names)}
+
+
 class _Block(NamedTuple):
     """`curves` is (objects, bands, 100), and NaN for a band with no curve."""
 
