@@ -1,12 +1,18 @@
 """A light curve's age, and the curve as it was at an earlier age."""
 
+import zlib
+from collections.abc import Sequence
+
 import numpy as np
 
-from sncat.arrays import Floats, Ints
+from sncat.arrays import Bools, Floats, Ints
 from sncat.curves import Curves
-from sncat.fitting.events import keep_rows, time_range
+from sncat.fitting.events import event_mjd, keep_rows, time_range
 
 DETECTED = 5.0  # S/N
+# Days. A curve of an age between YOUNG and OLDEST is finished once it reaches FADING past its peak.
+YOUNG, FADING, OLDEST = 20.0, 15.0, 45.0
+GOLDEN = 0.618034  # steps of this size spread an object's ages evenly
 
 
 def owners(curves: Curves) -> Ints:
@@ -27,3 +33,21 @@ def ages(curves: Curves) -> Floats:
 def until(curves: Curves, days: float | Floats) -> Curves:
     """Drop the points that came over `days` after the first detection. An undetected object loses none."""
     return keep_rows(curves, ~(curves.mjd > (first_detection(curves) + days)[owners(curves)]))
+
+
+def is_unfinished(curves: Curves) -> Bools:
+    """Return which curves end within 20 days of their detection, or before they have had time to fade.
+
+    An undetected object counts from its first observation.
+    """
+    first, last = time_range(curves)
+    age = np.where(np.isnan(since := ages(curves)), last - first, since)
+    return (age < YOUNG) | ((age < OLDEST) & (last - event_mjd(curves) < FADING))
+
+
+def drawn_ages(names: Sequence[str], count: int, seed: int) -> Floats:
+    """Return (count, objects) ages, one in each of `count` spans. An object's depend on its name alone."""
+    hashes = np.array([zlib.crc32(f"{seed} {name}".encode()) for name in names])
+    shares = (hashes / 2**32 + GOLDEN * np.arange(count)[:, None]) % 1
+    # Ages crowd towards the start, where a day tells the most.
+    return OLDEST * ((np.arange(count)[:, None] + shares) / count) ** 1.5

@@ -5,11 +5,10 @@ import numpy as np
 from sncat.arrays import Floats
 from sncat.curves import Curves
 from sncat.fitting.events import event_mjd, keep_rows, time_range
-from sncat.learning.ages import first_detection, owners
+from sncat.learning.ages import OLDEST, first_detection, owners
 from sncat.learning.descriptors import Named
 
 SEEN = 3.0  # S/N above which a point has a magnitude
-OLDEST = 45.0  # days. Beyond this, a simulated curve's length would betray its true redshift
 SCATTER = 0.04  # mag, added to each point's error
 # Prior widths of a local fit's terms, in magnitudes and in units of its time scale.
 LEVEL, SLOPE, BEND, COLOUR, COLOUR_SLOPE = 100.0, 1.5, 0.5, 0.5, 0.2
@@ -18,6 +17,7 @@ LEVEL, SLOPE, BEND, COLOUR, COLOUR_SLOPE = 100.0, 1.5, 0.5, 0.5, 0.2
 @np.errstate(all="ignore")
 def of_young_curves(curves: Curves, bands: list[str]) -> Named:
     """Return the age, and local fits of the magnitudes at the start, the brightest point and the end."""
+    # Days count only up to OLDEST, since a simulated curve's full length would betray its true redshift.
     seen = keep_rows(curves, curves.flux > SEEN * curves.flux_err)
     first, last = time_range(seen)
     start = np.fmin(first_detection(curves), last)
@@ -29,17 +29,26 @@ def of_young_curves(curves: Curves, bands: list[str]) -> Named:
         "young_days_rising": np.log1p(np.clip(brightest - first, 0, OLDEST)),
         "young_days_fading": np.log1p(np.clip(last - brightest, 0, OLDEST)),
     }
-    anchors = {"start": (first, 5.0), "peak": (brightest, 7.0), "end": (end, 6.0), "all": ((first + end) / 2, 15.0)}
+    anchors = {
+        "start": (first, 5.0),
+        "peak": (brightest, 7.0),
+        "end": (end, 6.0),
+        "all": ((first + end) / 2, 15.0),
+    }
     for label, (mjd, days) in anchors.items():
-        named |= {f"young_{label}_{name}": values for name, values in _local_fit(seen, bands, mjd, days).items()}
+        named |= {
+            f"young_{label}_{name}": values for name, values in _local_fit(seen, bands, mjd, days).items()
+        }
     for one, other in (("start", "peak"), ("end", "peak")):
-        named[f"young_{one}_less_{other}"] = named[f"young_{one}_magnitude"] - named[f"young_{other}_magnitude"]
+        named[f"young_{one}_less_{other}"] = (
+            named[f"young_{one}_magnitude"] - named[f"young_{other}_magnitude"]
+        )
     return named | _last_limit(curves, first, named["young_start_magnitude"])
 
 
 def _local_fit(curves: Curves, bands: list[str], mjd: Floats, days: float) -> Named:
-    """Fit a parabola in magnitudes to the points within about `days` of `mjd`, with a line for each colour."""
-    owner, count, size = owners(curves), len(mjd), 3 + 2 * len(bands)
+    """Fit a parabola in magnitudes to points within about `days` of `mjd`, and a line to each colour."""
+    owner, count = owners(curves), len(mjd)
     time, in_band = (curves.mjd - mjd[owner]) / days, np.eye(len(bands))[curves.band]
     design = np.column_stack([np.ones(len(time)), time, time**2, in_band, in_band * time[:, None]])
     # The parabola is trusted less the further it reaches.

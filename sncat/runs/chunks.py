@@ -54,7 +54,9 @@ def chunks(dataset: StoredRun) -> Iterator[Chunk]:
     return map(StoredChunk.read, stored_chunks(dataset))
 
 
-def map_chunks(dataset: StoredRun, function: ChunkFunction, output: Output) -> list[Part]:
+def map_chunks(
+    dataset: StoredRun, function: ChunkFunction, output: Output, *, parallel: bool = True
+) -> list[Part]:
     """Write what `function` returns for each chunk, computed on threads or workers, and return the parts.
 
     If the same job ran before the data set was appended to, `function` sees only the objects that changed.
@@ -67,7 +69,7 @@ def map_chunks(dataset: StoredRun, function: ChunkFunction, output: Output) -> l
 
     first = len(output.parts)
     names = [f"{number}-{chunk.objects.sha256[:16]}" for number, chunk in enumerate(stored)]
-    computed = sum(count for (count,) in output.steps(work, names, "chunks"))
+    computed = sum(count for (count,) in output.steps(work, names, "chunks", parallel=parallel))
     parts = output.parts[first:]
     output.save(CHUNKED_TABLES, json.dumps(list(dict.fromkeys(part.kind for part in parts))).encode())
     if known:
@@ -133,5 +135,13 @@ def _settings(dataset: StoredRun, run: Run) -> tuple[object, ...]:
     result = run.result
     given = dataset.folder.options_class(result.job).restored(run.options).items()
     options = {option.name: value for option, value in given if option.doc.keyed and option.name != DATASET}
-    sources = {role: source.result.key for role, source in run.inputs.items() if role != DATASET}
+    sources = {role: _source(dataset, run, source) for role, source in run.inputs.items() if role != DATASET}
     return result.algorithm, options, sources, dict(result.fingerprints)
+
+
+def _source(dataset: StoredRun, run: Run, source: Run) -> object:
+    """Return what identifies an input: its settings, if it was made object by object on the same data."""
+    is_along = source.dataset.result.key == run.dataset.result.key
+    if is_along and StoredRun(dataset.folder, source).has_file(CHUNKED_TABLES):
+        return source.result.job, _settings(dataset, source)
+    return source.result.key

@@ -1,7 +1,7 @@
 """The tables of the redshift models."""
 
 from sncat.schema.datasets import OBJECT_ID
-from sncat.schema.learning import TRIAL
+from sncat.schema.learning import PREDICTIONS, TRIAL
 from sncat.storage.table import Column, Table
 
 PHOTOZ = Table(
@@ -21,6 +21,7 @@ PHOTOZ = Table(
         Column("outside_training", "boolean", "Whether the object may lie beyond what the model learnt from"),
         Column("p_wrong_host", "double", "With --host-z, the probability that z_host is not this object's"),
         Column("host_disagrees", "boolean", "Whether p_wrong_host is above 0.5"),
+        *(column for column in PREDICTIONS.columns if column.name in ("age", "flag")),
     ),
 )
 

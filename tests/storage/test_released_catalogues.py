@@ -56,4 +56,7 @@ def test_a_stored_model_gives_its_stored_answers(sample, model):
         (sample / "catalog" / "store" / path).unlink()  # or else the answers would only be looked up
     again = catalog.predict(using=model, dataset="target", name=name)
     assert not again.reused
-    pd.testing.assert_frame_equal(again.frame()[stored.columns], stored, rtol=1e-5, atol=1e-6)
+    found = again.frame()
+    is_same = found.flag != "no features"  # such an object now gets the prior
+    assert is_same.mean() > 0.9
+    pd.testing.assert_frame_equal(found[stored.columns][is_same], stored[is_same], rtol=1e-5, atol=1e-6)

@@ -27,7 +27,7 @@ class Fitter(NamedTuple):
     bandpasses: bytes | None = None
 
 
-def options_like(fit: StoredRun, dataset: StoredRun, **changes: object) -> Any:
+def options_like(fit: StoredRun, dataset: StoredRun, /, **changes: object) -> Any:
     """Return the fit's options for another data set, with the bands that both have."""
     options, present = fit.options, band_names(dataset)
     fitted = chosen_bands(fit.dataset, options.band)

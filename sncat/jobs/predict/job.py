@@ -1,18 +1,14 @@
-"""`sncat predict`: a stored model on another data set."""
-
-import numpy as np
+"""`sncat predict`: a stored model on another data set, a chunk of objects at a time."""
 
 from sncat.errors import SncatError
 from sncat.jobs.photoz.options import Photoz
+from sncat.jobs.predict.comparing import Comparison
 from sncat.jobs.predict.options import Predict
-from sncat.jobs.predict.transfer import find_unseen, matching_sources
-from sncat.jobs.training.features import read_features
-from sncat.jobs.training.models import check_stored, load_manifest, stored_model
-from sncat.jobs.training.predictions import Prediction, write_predictions
-from sncat.jobs.training.sample import Objects
+from sncat.jobs.predict.transfer import check_inputs, matching_sources
+from sncat.jobs.training.chunk_sources import can_refit, fresh_fits, stored_fits
+from sncat.jobs.training.models import MANIFEST, check_stored, load_manifest, trained_sources
 from sncat.runs.inputs import Inputs
 from sncat.runs.output import Output
-from sncat.schema.learning import SPLITS
 
 
 def main_table(options: Predict, inputs: Inputs) -> str:
@@ -20,36 +16,37 @@ def main_table(options: Predict, inputs: Inputs) -> str:
 
 
 class Job:
-    algorithm = 4
+    algorithm = 5
 
     def __init__(self, options: Predict, inputs: Inputs) -> None:
         self.options = options
-        dataset = inputs.dataset(options.dataset)
-        self.trained = inputs.run("using", options.using, same_dataset=False)
-        if not self.trained.has(SPLITS):
+        self.dataset = dataset = inputs.dataset(options.dataset)
+        self.trained = trained = inputs.run("using", options.using, same_dataset=False)
+        if not trained.has_file(MANIFEST):
             raise SncatError(
-                f"--using takes a run that trained a model, and '{options.using}' is a `{self.trained.job}`."
+                f"--using takes a run that trained a model, and '{options.using}' is a `{trained.job}`."
             )
-        if options.name == self.trained.name:
+        if options.name == trained.name:
             raise SncatError(f"--name {options.name} would hide the model that it uses. Choose another name.")
-        self.manifest = load_manifest(self.trained)
-        check_stored(self.trained, self.manifest, options.trial)
-        self.sources = matching_sources(self.trained, self.manifest, dataset, options, inputs)
+        self.manifest = load_manifest(trained)
+        check_stored(trained, self.manifest, options.trial)
+        like = trained_sources(trained, self.manifest)
+        check_inputs(trained, like, dataset)
+        # This reads only a sample, and spares the fits of a data set that would be refused.
+        self.comparison = Comparison(trained, like, dataset, options)
+        if options.days is None:
+            sources = matching_sources(like, dataset, options, inputs)
+            self.fits = stored_fits(sources, like)
+            self.bad_points = max(fit.summary.get("bad_points", 0) for fit in sources.fits.values())
+        else:
+            self.fits, self.bad_points = fresh_fits(like, dataset, inputs), 0
+        # Earlier answers are kept after an append only while this stays the same.
+        inputs.fingerprint("has unfinished curves", str(self.comparison.is_younger))
+        self.training_fits = None
+        if self.comparison.is_younger and all(map(can_refit, like.fits.values())):
+            self.training_fits = fresh_fits(like, self.comparison.learnt_from, inputs)
 
     def run(self, output: Output) -> None:
-        from threadpoolctl import threadpool_limits
+        from sncat.jobs.predict.applying import apply_model
 
-        model = stored_model(self.trained, self.options.trial, self.options.trust)
-        unseen = find_unseen(Objects(self.sources.dataset), self.trained, self.options.trial, output)
-        if self.trained.job == Photoz.command:
-            from sncat.jobs.photoz.predicting import apply_model
-
-            return apply_model(model, self.trained, unseen.is_new, self.sources, output)
-        from sncat.learning.classifiers import probability_of_ia
-
-        features = read_features(self.sources, shapes_only=self.trained.options.shapes_only)
-        positions = np.flatnonzero(unseen.is_new)
-        with threadpool_limits(1):
-            p_ia = probability_of_ia(model, features.in_order(self.manifest.features)[positions])
-        write_predictions(output, features.objects, [Prediction(0, positions, p_ia, unseen.n_train)])
-        features.report_gaps(output)
+        apply_model(self, output)

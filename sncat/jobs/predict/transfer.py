@@ -1,18 +1,17 @@
-"""A model on another data set: the fits that match its own, and the objects that it has not seen."""
+"""The fits of another data set that match a model's own."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from sncat.arrays import Bools
 from sncat.errors import SncatError
+from sncat.jobs.fit.options import ShapeOptions
+from sncat.jobs.fit.repeating import options_like
 from sncat.jobs.photoz.options import Photoz
 from sncat.jobs.predict.options import Predict
-from sncat.jobs.training.models import Manifest
-from sncat.jobs.training.sample import Objects, fitted_bands
+from sncat.jobs.training.chunk_sources import can_refit
+from sncat.jobs.training.sample import fitted_bands
 from sncat.jobs.training.sources import (
     Sources,
     check_host_errors,
@@ -21,58 +20,53 @@ from sncat.jobs.training.sources import (
     redshift_of,
     usable_redshift,
 )
-from sncat.jobs.twins import supernova_groups
 from sncat.runs.chunks import band_names
 from sncat.runs.inputs import Inputs
-from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
-from sncat.schema.datasets import BANDPASSES, LIGHTCURVES
-from sncat.schema.learning import SPLITS
+from sncat.schema.datasets import BANDPASSES
 
 WAVELENGTH_TOLERANCE = 0.02
 # Options that leave the features as they are. A wavelet basis is compared apart.
 INCIDENTAL = ("name", "dataset", "samples", "basis")
 
 
-def matching_sources(
-    trained: StoredRun, manifest: Manifest, dataset: StoredRun, options: Predict, inputs: Inputs
-) -> Sources:
-    """Return the named fits in their roles, and run or reuse the others with the model's own settings."""
-    if manifest.redshift:
-        usable_redshift(dataset, manifest.redshift)
-    originals = {role: trained.input(name) for role, name in manifest.fits.items()}
-    combines_host = trained.job == Photoz.command and manifest.redshift
-    if combines_host or "host-prior" in map(redshift_of, originals.values()):
+def check_inputs(trained: StoredRun, like: Sources, dataset: StoredRun) -> None:
+    """Refuse a data set that lacks the redshifts or the bands that the model needs."""
+    if like.redshift:
+        usable_redshift(dataset, like.redshift)
+    combines_host = trained.job == Photoz.command and like.redshift
+    if combines_host or "host-prior" in map(redshift_of, like.fits.values()):
         check_host_errors(dataset)
-    for original in originals.values():
+    for original in like.fits.values():
         _check_bands(trained, original, dataset)
+
+
+def matching_sources(like: Sources, dataset: StoredRun, options: Predict, inputs: Inputs) -> Sources:
+    """Return the named fits in their roles, and run or reuse the others with the settings of `like`."""
     fits: dict[str, StoredRun] = {}
     for fit in named_fits(options.features, inputs).values():
-        wanted = {role: original for role, original in originals.items() if role not in fits}
-        fits[_role_of(fit, wanted, compare_basis=not manifest.is_default)] = fit
-    for role, original in originals.items():
+        wanted = {role: original for role, original in like.fits.items() if role not in fits}
+        fits[_role_of(fit, wanted, compare_basis=not like.is_default)] = fit
+    for role, original in like.fits.items():
         if role not in fits:
-            fits[role] = _refit(role, original, options.dataset, inputs, with_basis=not manifest.is_default)
-    return Sources(
-        dataset=dataset,
-        fits={role: fits[role] for role in originals},
-        redshift=manifest.redshift,
-        is_default=manifest.is_default,
-    )
+            refit = _refit(original, dataset, options.dataset, with_basis=not like.is_default)
+            fits[role] = inputs.require(role, refit)
+    return replace(like, dataset=dataset, fits={role: fits[role] for role in like.fits})
 
 
-def _refit(role: str, original: StoredRun, dataset: str, inputs: Inputs, *, with_basis: bool) -> StoredRun:
-    if not original.job.startswith("fit ") or str(redshift_of(original)).startswith("photoz"):
+def _refit(original: StoredRun, dataset: StoredRun, reference: str, *, with_basis: bool) -> ShapeOptions:
+    """Return the options of a fit like `original`. `reference` is how the user named the data set."""
+    if not can_refit(original):
         raise SncatError(
-            f"'{original.name}' cannot be repeated on '{dataset}'. Name its like with --features."
+            f"'{original.name}' cannot be repeated on '{reference}'. Name its like with --features."
         )
     # The name is one that a user's own fits of the data set are unlikely to have.
     stem = original.name.removeprefix(f"{original.dataset.name}_")
     suffix = stem if stem.startswith("default_") else f"like_{original.name}"
-    options = {"name": f"{name_stem(dataset)}_{suffix}", "dataset": dataset}
+    changes = {"name": f"{name_stem(reference)}_{suffix}", "dataset": reference}
     if with_basis and original.job == "fit wavelets":
-        options["basis"] = _basis(original)
-    return inputs.require(role, replace(original.options, **options))
+        changes["basis"] = _basis(original)
+    return options_like(original, dataset, **changes)
 
 
 def _role_of(fit: StoredRun, wanted: Mapping[str, StoredRun], *, compare_basis: bool) -> str:
@@ -81,7 +75,9 @@ def _role_of(fit: StoredRun, wanted: Mapping[str, StoredRun], *, compare_basis: 
     for role, original in wanted.items():
         if original.job != fit.job:
             continue
-        theirs, ours = (_settings(run, with_basis=compare_basis) for run in (original, fit))
+        theirs, ours = (
+            _settings(run, band_names(fit.dataset), with_basis=compare_basis) for run in (original, fit)
+        )
         differing = next((name for name in theirs if theirs[name] != ours.get(name)), None)
         if differing is None:
             return role
@@ -92,10 +88,11 @@ def _role_of(fit: StoredRun, wanted: Mapping[str, StoredRun], *, compare_basis: 
     raise SncatError(f"{problem}. Without --features, the matching fits are run.")
 
 
-def _settings(fit: StoredRun, *, with_basis: bool) -> dict[str, object]:
+def _settings(fit: StoredRun, present: list[str], *, with_basis: bool) -> dict[str, object]:
     if not fit.job.startswith("fit "):
         return {}
     settings = {name: value for name, value in fit.options.written().items() if name not in INCIDENTAL}
+    settings["band"] = ", ".join(band for band in fitted_bands(fit) if band in present)
     if with_basis and fit.job == "fit wavelets":
         settings["basis"] = _basis(fit)
     return settings
@@ -107,16 +104,13 @@ def _basis(fit: StoredRun) -> str:
 
 
 def _check_bands(trained: StoredRun, fit: StoredRun, dataset: StoredRun) -> None:
-    """Refuse a data set on which the fit's options would cover other bands."""
-    asked = getattr(fit.options, "band", ())
-    theirs, ours = (
-        fitted_bands(fit),
-        sorted(name for name in band_names(dataset) if name in asked or not asked),
-    )
-    if theirs != ours:
+    """Refuse a data set that has none of the fit's bands, or other curves under their names."""
+    theirs = fitted_bands(fit)
+    ours = [name for name in theirs if name in band_names(dataset)]
+    if not ours:
         raise SncatError(
             f"'{trained.name}' was trained on the bands {', '.join(theirs)}, and '{dataset.name}' has "
-            f"{', '.join(band_names(dataset))}. Train on fits of the bands that both have, with their --band."
+            f"{', '.join(band_names(dataset)) or 'none'}. Train on a data set with its bands."
         )
     curves = [
         run.read(BANDPASSES, filters=[("band", "in", ours)]).sort_by("band").to_pylist()
@@ -143,46 +137,3 @@ def _mean_wavelength(band: Mapping) -> float:
         curve = sncosmo_bandpass(band["sncosmo_name"])
         wavelength, transmission = curve.wavelength, curve.transmission
     return np.average(wavelength, weights=np.gradient(wavelength) * transmission)
-
-
-class Unseen(NamedTuple):
-    """`is_new` is for each object of the data set, and `n_train` is the size of the whole training set."""
-
-    is_new: Bools
-    n_train: int
-
-
-def find_unseen(objects: Objects, trained: StoredRun, trial: int, output: Output) -> Unseen:
-    """Return the objects to predict, and report how many are left out.
-
-    A name means the same object in versions of one data set. In another, it must share a measurement too.
-    A training object's twin, under whatever name, is not new either.
-    """
-    training = trained.read(SPLITS, ["object_id"], [("trial", "=", trial)])
-    is_seen = objects.among(training)
-    if is_seen.any() and trained.dataset.name != objects.dataset.name:
-        is_seen = objects.among(_shared(objects.ids.filter(is_seen), trained.dataset, objects.dataset))
-    if not is_seen.all():
-        is_seen = is_seen | _twins_of(training, trained.dataset, objects)
-    if is_seen.all():
-        raise SncatError(
-            f"'{trained.name}' was trained on every object of '{objects.dataset.name}'. "
-            "For a held-out result for each, train with --train kfold:5."
-        )
-    if seen := np.count_nonzero(is_seen):
-        output.report(left_out_as_trained_on=seen)
-    return Unseen(~is_seen, len(training))
-
-
-def _twins_of(training: pa.Table, theirs: StoredRun, objects: Objects) -> Bools:
-    """Return which objects are the same supernova as a training object of the data set `theirs`."""
-    is_same = theirs.record == objects.dataset.record
-    groups = supernova_groups([theirs] if is_same else [theirs, objects.dataset])["supernova"].to_numpy()
-    return np.isin(groups[-len(objects) :], groups[Objects(theirs).positions(training)])
-
-
-def _shared(ids: pa.Array, one: StoredRun, other: StoredRun) -> pa.Table:
-    """Return the measurements of these objects that both data sets hold. Any two could share a zero."""
-    columns, filters = ["object_id", "mjd", "flux"], [("object_id", "in", ids.to_pylist()), ("flux", ">", 0)]
-    theirs, ours = (dataset.read(LIGHTCURVES, columns, filters) for dataset in (one, other))
-    return ours.join(theirs, columns, join_type="left semi")

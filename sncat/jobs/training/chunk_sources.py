@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -104,7 +103,8 @@ def can_refit(fit: StoredRun) -> bool:
     return fit.job.startswith("fit ") and not getattr(fit.options, "photoz_run", "")
 
 
-class _StoredRows(NamedTuple):
+@dataclass(frozen=True)
+class _StoredRows:
     """Gives a fit's rows for a chunk. Of the `aligned` tables, the fit has a part for each chunk."""
 
     fit: StoredRun

@@ -1,23 +1,30 @@
 """Stored fits as one matrix of named features. An object with no fit has NaN."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from sncat.arrays import Floats
+from sncat.arrays import Bools, Floats
 from sncat.errors import SncatError
+from sncat.jobs.training.chunk_sources import stored_fits
 from sncat.jobs.training.default_features import default_features, shape_features
 from sncat.jobs.training.sample import Objects, fit_columns, fitted_bands, outside_redshift
 from sncat.jobs.training.sources import KINDS, Sources, kind_of, redshift_of
+from sncat.jobs.training.young_features import young_features
 from sncat.learning.descriptors import Named
+from sncat.parallel import ordered_map
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
+from sncat.runs.stored_chunks import StoredChunk, stored_chunks
 from sncat.schema.datasets import OBJECTS, TRUTH
 from sncat.schema.salt import PARAMETERS, SALT_FITS
 from sncat.schema.shapes import WAVELET_FEATURES
 
 LARGEST = 1e30  # fits single precision, in which trees compare features
+OUTSIDE = ("z_host", "z_host_err")
 
 
 class Features(NamedTuple):
@@ -36,24 +43,56 @@ class Features(NamedTuple):
             )
         return self.values[:, [self.names.index(name) for name in names]]
 
+    @property
+    def is_blank(self) -> Bools:
+        """Which objects have no feature from their light curves."""
+        return np.isnan(self.values)[:, [name not in OUTSIDE for name in self.names]].all(axis=1)
+
     def report_gaps(self, output: Output) -> None:
-        """Report the points left out, and the objects whose every fit failed, for which a model guesses."""
+        """Report the points left out, and the objects whose every fit failed, which get the prior."""
         if rejected := max(fit.summary.get("bad_points", 0) for fit in self.sources.fits.values()):
             output.report(bad_points=rejected)
-        if featureless := int(np.isnan(self.values).all(axis=1).sum()):
+        if featureless := int(self.is_blank.sum()):
             output.report(objects_without_features=featureless)
 
 
-def read_features(sources: Sources, *, at_true_redshift: bool = False, shapes_only: bool = False) -> Features:
-    """Return the default features, or else the papers' features of each named fit."""
-    objects = Objects(sources.dataset)
+def read_features(
+    sources: Sources, *, at_true_redshift: bool = False, shapes_only: bool = False, early: bool = False
+) -> Features:
+    """Return the default features, or else the papers' features of each named fit.
+
+    A model for `early` curves has more default features, which need only a few points.
+    """
     if sources.is_default:
-        named = default_features(sources, objects)
-    elif shapes_only:
+        return by_chunks(sources, partial(_default, early=early))
+    objects = Objects(sources.dataset)
+    if shapes_only:
         named = shape_features(*sources.fits.values(), objects=objects)
     else:
         named = papers_features(sources, objects, _true_redshift(objects) if at_true_redshift else None)
     return as_features(sources, objects, named)
+
+
+def by_chunks(sources: Sources, describe: Callable[[Sources, Objects], Named]) -> Features:
+    """Return what `describe` makes of each chunk, so that only the features of all are ever in memory."""
+    objects, chunks = Objects(sources.dataset), stored_chunks(sources.dataset)
+    if len(chunks) == 1:
+        return as_features(sources, objects, describe(sources, objects))
+    fits = stored_fits(sources)
+
+    def of_chunk(stored: StoredChunk) -> Features:
+        return by_chunks(fits(stored.read()), describe)
+
+    start = 0
+    for found in ordered_map(of_chunk, chunks):
+        if not start:
+            values = np.empty((len(objects), len(found.names)), np.float32)
+        values[start : (start := start + len(found.values))] = found.values
+    return Features(sources, objects, found.names, values)
+
+
+def _default(sources: Sources, objects: Objects, *, early: bool) -> Named:
+    return default_features(sources, objects) | (young_features(sources) if early else {})
 
 
 def as_features(sources: Sources, objects: Objects, named: Named) -> Features:

@@ -39,6 +39,16 @@ def load_manifest(run: StoredRun) -> Manifest:
     return Manifest(**json.loads(run.load(MANIFEST)))
 
 
+def trained_sources(run: StoredRun, manifest: Manifest) -> Sources:
+    """Return the fits that the run's features came from."""
+    return Sources(
+        dataset=run.dataset,
+        fits={role: run.input(name) for role, name in manifest.fits.items()},
+        redshift=manifest.redshift,
+        is_default=manifest.is_default,
+    )
+
+
 def save_model(output: Output, trial: int, model: object) -> None:
     from sncat.learning.storage import dump_model
 

@@ -22,7 +22,7 @@ RedshiftSource = Callable[[pa.Table], tuple[Floats, ...]]
 def redshift_source(options: FitSalt, inputs: Inputs) -> RedshiftSource:
     """Return the source that `--redshift` names, and record any run that it reads."""
     if not options.photoz_run:
-        return partial(_from_objects, options.redshift)
+        return partial(from_objects, options.redshift)
     run = inputs.run("photoz", options.photoz_run, photoz.PHOTOZ)
     if not run.has(photoz.PHOTOZ_PRIORS):
         raise SncatError(
@@ -47,7 +47,8 @@ def _from_photoz(store: Store, parts: list[Part], is_fixed: bool, objects: pa.Ta
     return (z, np.zeros(len(z)), z_err) if is_fixed else (z, z_err)
 
 
-def _from_objects(choice: str, objects: pa.Table) -> tuple[Floats, Floats]:
+def from_objects(choice: str, objects: pa.Table) -> tuple[Floats, Floats]:
+    """Return the redshifts that `choice` means, and the errors with which a fit takes them."""
     host, host_err, spec = (
         np.array(objects[name], np.float64) for name in ("z_host", "z_host_err", "z_spec")
     )

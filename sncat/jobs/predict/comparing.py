@@ -1,0 +1,54 @@
+"""A data set beside the one that a model learnt from. One that is unlike it is refused."""
+
+import numpy as np
+
+from sncat.errors import SncatError
+from sncat.jobs.predict.options import Predict
+from sncat.jobs.predict.samples import sample_of, traits_of
+from sncat.jobs.training.chunk_sources import cut_chunk
+from sncat.jobs.training.sample import fitted_bands
+from sncat.jobs.training.sources import Sources
+from sncat.learning import limits
+from sncat.runs.chunks import Chunk, band_names
+from sncat.runs.output import Output
+from sncat.runs.stored import StoredRun
+
+
+class Comparison:
+    """The whole of the training data set counts, so that a model of its brightest objects may type the rest.
+
+    `is_younger` tells that the data set has more unfinished curves than the model is calibrated for.
+    """
+
+    def __init__(self, trained: StoredRun, like: Sources, dataset: StoredRun, options: Predict) -> None:
+        self.learnt_from, self._redshift = trained.dataset, like.redshift
+        self.bands = sorted({band for fit in like.fits.values() for band in fitted_bands(fit)})
+        self.sees_flux = not trained.options.shapes_only
+        self.is_early = getattr(trained.options, "early", False)
+        self._unused = [band for band in band_names(dataset) if band not in self.bands]
+
+        sample = sample_of(dataset)
+        sample = sample if options.days is None else cut_chunk(sample, options.days)
+        was, now = self.traits(sample_of(self.learnt_from)), self.traits(sample)
+        self.is_younger = not self.is_early and limits.is_younger(was, now)
+        self._differences = limits.differences(was, now, self.bands, sees_flux=self.sees_flux)
+        if (is_missing := limits.missing_bands(was, now, len(sample.curves.mjd))).any():
+            missing = ", ".join(np.array(self.bands)[is_missing])
+            self._differences.append(
+                f"it lacks {missing}, and the model was trained on the bands {', '.join(self.bands)}"
+            )
+        if self._differences and not options.allow_unlike:
+            raise SncatError(
+                f"'{dataset.name}' is unlike '{self.learnt_from.name}', which '{trained.name}' learnt from: "
+                f"{'; '.join(self._differences)}. Check how it was ingested, or train on data like it, as "
+                "--train simulation does. --allow-unlike applies the model even so."
+            )
+
+    def traits(self, chunk: Chunk) -> limits.Traits:
+        return traits_of(chunk, self.bands, self._redshift)
+
+    def report(self, output: Output) -> None:
+        if self._unused:
+            output.report(bands_not_used=" ".join(self._unused))
+        if self._differences:
+            output.report(unlike_training="; ".join(self._differences))
