@@ -68,6 +68,11 @@ class Output(Batch):
         self._loops: list[Generator[Done, None, None]] = []
         self._database: tuple[list[Part], Database] | None = None
 
+    @property
+    def is_clustered(self) -> bool:
+        """Whether `steps` run on a Dask cluster."""
+        return bool(self._scheduler)
+
     def steps(
         self, function: Callable[[int], Values], names: Sequence[str], unit: str, *, parallel: bool = True
     ) -> Iterator[Values]:

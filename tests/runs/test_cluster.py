@@ -100,3 +100,13 @@ def test_threaded_scans_of_s3_agree(team):
     team.tag("now")
     team.export_release("now", team.path / "release")
     assert found == {checksum(sncat.open(team.path / "release"))}
+
+
+def test_workers_simulate_the_same_survey_and_the_submitter_draws_none_of_it(tmp_path, dask, monkeypatch):
+    options = {"name": "sim", "count": 7000, "min_bands": 1, "seed": 4}
+    here = sncat.open(tmp_path / "here").simulate(**options)
+    monkeypatch.delattr("sncat.simulation.survey.Survey.block")
+    there = sncat.open(tmp_path / "there", scheduler=dask.address).simulate(**options)
+    assert here.summary == there.summary
+    for table in ("objects", "truth", "lightcurves"):
+        pd.testing.assert_frame_equal(here.frame(table), there.frame(table), check_exact=True)
