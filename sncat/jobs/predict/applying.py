@@ -17,6 +17,7 @@ from sncat.jobs.predict.flags import Flags, report_flags
 from sncat.jobs.predict.trained import TrainingObjects
 from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk
 from sncat.jobs.training.models import stored_model
+from sncat.jobs.training.sample import Objects
 from sncat.jobs.training.sources import Sources
 from sncat.learning.ages import ages
 from sncat.learning.limits import Traits, outliers
@@ -42,14 +43,16 @@ class PredictChunk:
 
     dataset: StoredRun
     days: float | None
-    training: TrainingObjects
+    left_out: list[TrainingObjects]
     comparison: Comparison
     known: Traits
     fits: ChunkSources
     answers: Answers
 
     def __call__(self, chunk: Chunk) -> dict[Table, Rows]:
-        positions = np.flatnonzero(~self.training.are_in(chunk, self.dataset))
+        positions = np.flatnonzero(
+            ~np.any([one.are_in(chunk, self.dataset) for one in self.left_out], axis=0)
+        )
         if self.days is not None:
             chunk = cut_chunk(chunk, self.days)
         traits = self.comparison.traits(chunk)
@@ -67,7 +70,11 @@ def apply_model(job: "Job", output: Output) -> None:
     options, trained = job.options, job.trained
     model = stored_model(trained, options.trial, options.trust)
     ids = trained.read(SPLITS, ["object_id"], [("trial", "=", options.trial)])["object_id"].combine_chunks()
-    training, is_photoz = TrainingObjects(trained.dataset, ids), trained.job == Photoz.command
+    own, is_photoz = TrainingObjects(trained.dataset, ids), trained.job == Photoz.command
+    training, left_out = own, [own]
+    if simulation := job.comparison.simulation:
+        training = TrainingObjects(simulation, Objects(simulation).ids)
+        left_out += [training] * (simulation.name == job.dataset.name)
     assert training.sample
     by_h2o = trained.options.method == "h2o"
     if by_h2o:
@@ -76,7 +83,7 @@ def apply_model(job: "Job", output: Output) -> None:
         function = PredictChunk(
             dataset=job.dataset,
             days=options.days,
-            training=training,
+            left_out=left_out,
             comparison=job.comparison,
             known=job.comparison.traits(training.sample),
             fits=job.fits,
@@ -136,5 +143,6 @@ def _typing(job: "Job", model: Any, training: TrainingObjects) -> Answers:
     recalibration = Recalibration.to_prior(prior)
     if job.training_fits and training.sample:
         rows = pc.index_in(training.sample.objects["object_id"], labelled["object_id"].combine_chunks())
-        recalibration = typing.recalibrated(training.sample, labels[rows.to_numpy()], job.training_fits)
+        sample = training.sample.take(np.flatnonzero(rows.is_valid()))
+        recalibration = typing.recalibrated(sample, labels[rows.drop_null().to_numpy()], job.training_fits)
     return replace(typing, recalibration=recalibration)

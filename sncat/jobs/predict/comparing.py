@@ -5,6 +5,7 @@ import numpy as np
 from sncat.errors import SncatError
 from sncat.jobs.predict.options import Predict
 from sncat.jobs.predict.samples import sample_of, traits_of
+from sncat.jobs.simulate.training_set import SIMULATION
 from sncat.jobs.training.chunk_sources import cut_chunk
 from sncat.jobs.training.sample import fitted_bands
 from sncat.jobs.training.sources import Sources
@@ -12,6 +13,8 @@ from sncat.learning import limits
 from sncat.runs.chunks import Chunk, band_names
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
+
+FEWEST_IMITATED = 50  # objects that show what a survey is like
 
 
 class Comparison:
@@ -21,7 +24,8 @@ class Comparison:
     """
 
     def __init__(self, trained: StoredRun, like: Sources, dataset: StoredRun, options: Predict) -> None:
-        self.learnt_from, self._redshift = trained.dataset, like.redshift
+        self.simulation = trained.input(SIMULATION) if SIMULATION in trained.record.inputs else None
+        self.learnt_from, self._redshift = self.simulation or trained.dataset, like.redshift
         self.bands = sorted({band for fit in like.fits.values() for band in fitted_bands(fit)})
         self.sees_flux = not trained.options.shapes_only
         self.is_early = getattr(trained.options, "early", False)
@@ -29,20 +33,28 @@ class Comparison:
 
         sample = sample_of(dataset)
         sample = sample if options.days is None else cut_chunk(sample, options.days)
-        was, now = self.traits(sample_of(self.learnt_from)), self.traits(sample)
-        self.is_younger = not self.is_early and limits.is_younger(was, now)
-        self._differences = limits.differences(was, now, self.bands, sees_flux=self.sees_flux)
-        if (is_missing := limits.missing_bands(was, now, len(sample.curves.mjd))).any():
-            missing = ", ".join(np.array(self.bands)[is_missing])
-            self._differences.append(
-                f"it lacks {missing}, and the model was trained on the bands {', '.join(self.bands)}"
-            )
+        now, references = self.traits(sample), [self.traits(sample_of(self.learnt_from))]
+        # A simulation stands for the survey that it imitates, so more of that survey is never refused.
+        if self.simulation and len((imitated := sample_of(trained.dataset)).objects) >= FEWEST_IMITATED:
+            references.append(self.traits(imitated))
+        self.is_younger = not self.is_early and limits.is_younger(references[0], now)
+        self._differences = min(
+            (self._differing(was, now, len(sample.curves.mjd)) for was in references), key=len
+        )
         if self._differences and not options.allow_unlike:
             raise SncatError(
                 f"'{dataset.name}' is unlike '{self.learnt_from.name}', which '{trained.name}' learnt from: "
                 f"{'; '.join(self._differences)}. Check how it was ingested, or train on data like it, as "
                 "--train simulation does. --allow-unlike applies the model even so."
             )
+
+    def _differing(self, was: limits.Traits, now: limits.Traits, observations: int) -> list[str]:
+        found = limits.differences(was, now, self.bands, sees_flux=self.sees_flux)
+        if missing := ", ".join(np.array(self.bands)[limits.missing_bands(was, now, observations)]):
+            found.append(
+                f"it lacks {missing}, and the model was trained on the bands {', '.join(self.bands)}"
+            )
+        return found
 
     def traits(self, chunk: Chunk) -> limits.Traits:
         return traits_of(chunk, self.bands, self._redshift)

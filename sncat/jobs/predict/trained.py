@@ -21,7 +21,7 @@ class TrainingObjects:
         wanted = ids.take(spaced(len(ids), MOST_OBJECTS))
         self._sightings: list[Columns] = []
         pieces = []
-        for stored in stored_chunks(dataset):
+        for stored in stored_chunks(dataset) if len(ids) else ():
             names = dataset.read_part(stored.objects, ["object_id"])[0]
             if len(positions := np.flatnonzero(pc.is_in(names, ids))):
                 chunk = stored.read()
