@@ -1,6 +1,6 @@
 """The default classifier: boosted trees and a small neural network for each fold, blended and calibrated."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Self
 
@@ -20,10 +20,11 @@ FOLDS = 5
 HIDDEN = (96, 48)
 BATCH = 256
 NOISE_ROWS = 4096  # drawing fresh noise would cost more than the network does
-MAX_UNLABELLED = 30_000
 LABEL_WEIGHT = 4  # a labelled object is drawn this many times as often as an unlabelled one
 # The blend's prior, on the weights of the trees and of the network, and on the offset.
 PRIOR_MEAN, PRIOR_SIGMA = np.array([0.5, 0.5, 0]), np.array([0.3, 0.3, 1])
+
+Link = Callable[[Singles], Singles]  # from a network's outputs to probabilities
 
 
 class Blend(ClassifierMixin, BaseEstimator):
@@ -53,15 +54,8 @@ class Blend(ClassifierMixin, BaseEstimator):
 
     def learn(self, examples: Examples, unlabelled: Floats | None = None) -> Self:
         features, is_ia = examples.features, examples.is_ia
-        random = np.random.default_rng(self.random_state)
         self.classes_ = np.array([False, True])
-        self.scaler_ = FeatureScaler().fit(features)
-        others = features[:0] if unlabelled is None else unlabelled
-        others = others[random.permutation(len(others))[:MAX_UNLABELLED]]
-        combined = np.concatenate([features, others])
-        inputs = self.scaler_.transform(combined)
-        self.sizes_ = [inputs.shape[1], *HIDDEN, 1]
-        seeds = random.integers(2**31, size=FOLDS + 1).tolist()
+        others, inputs, seeds = self._prepare(features, unlabelled, 1)
         folds = folds_of(is_ia, examples.group, FOLDS, seeds.pop())
 
         def member(fold: int) -> tuple[BoostedTrees, Singles]:
@@ -69,7 +63,7 @@ class Blend(ClassifierMixin, BaseEstimator):
             trees = self._trees(features.shape[1], seeds[fold]).fit(own.features, own.is_ia, own.weight)
             targets = np.concatenate([is_ia, expit(trees.decision_function(others))], dtype=np.float32)
             shares = np.concatenate([LABEL_WEIGHT * examples.weight * (folds != fold), np.ones(len(others))])
-            return trees, self._network(inputs, targets, shares, seeds[fold])
+            return trees, self._network(inputs, targets[:, None], shares, seeds[fold], expit)
 
         self.members_ = list(ordered_map(member, range(FOLDS)))
         odds = np.empty((len(features), 3))
@@ -83,6 +77,17 @@ class Blend(ClassifierMixin, BaseEstimator):
         odds = partial(self._odds, features, self.scaler_.transform(features))
         p_ia = expit(np.mean(list(ordered_map(odds, self.members_)), axis=0) @ self.weights_)
         return np.column_stack([1 - p_ia, p_ia])
+
+    def _prepare(
+        self, features: Floats, unlabelled: Floats | None, outputs: int
+    ) -> tuple[Floats, Singles, list[int]]:
+        """Return the unlabelled rows, the network's inputs for both kinds, and seeds for the folds."""
+        random = np.random.default_rng(self.random_state)
+        self.scaler_ = FeatureScaler().fit(features)
+        others = features[:0] if unlabelled is None else unlabelled
+        inputs = self.scaler_.transform(np.concatenate([features, others]))
+        self.sizes_ = [inputs.shape[1], *HIDDEN, outputs]
+        return others, inputs, random.integers(2**31, size=FOLDS + 1).tolist()
 
     def _odds(self, features: Floats, inputs: Singles, member: tuple[BoostedTrees, Singles]) -> Floats:
         """Return the columns that the blend weighs: the trees' log odds, the network's, and 1."""
@@ -107,7 +112,7 @@ class Blend(ClassifierMixin, BaseEstimator):
             random_state=seed,
         )
 
-    def _network(self, inputs: Singles, targets: Singles, shares: Floats, seed: int) -> Singles:
+    def _network(self, inputs: Singles, targets: Singles, shares: Floats, seed: int, link: Link) -> Singles:
         """Return the weights of a network trained on rows that are drawn in proportion to `shares`."""
         random = np.random.default_rng(seed)
         noise = np.float32(self.noise) * random.standard_normal((NOISE_ROWS, inputs.shape[1]), np.float32)
@@ -115,15 +120,15 @@ class Blend(ClassifierMixin, BaseEstimator):
         def batches() -> Iterator[network.Batch]:
             for drawn in random.choice(len(shares), (self.steps, BATCH), p=shares / shares.sum()):
                 start = random.integers(NOISE_ROWS - BATCH)
-                yield inputs[drawn] + noise[start : start + BATCH], partial(_error, targets[drawn, None])
+                yield inputs[drawn] + noise[start : start + BATCH], partial(_error, link, targets[drawn])
 
         start = network.initial_weights(self.sizes_, random)
         return network.descend(start, self.sizes_, batches(), steps=self.steps, rate=0.005, decay=0.1)
 
 
-def _error(targets: Singles, odds: Singles) -> Singles:
+def _error(link: Link, targets: Singles, odds: Singles) -> Singles:
     """Return the gradient of the cross-entropy in the log odds."""
-    return expit(odds) - targets
+    return link(odds) - targets
 
 
 def _blending_weights(odds: Floats, is_ia: Bools, counts: Floats) -> Floats:

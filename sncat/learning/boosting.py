@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
@@ -46,13 +46,17 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
 
     def fit(self, features: Floats, is_ia: Bools | Floats, sample_weight: Floats | None = None) -> Self:
         """Grow the trees. A label may be a probability."""
-        import xgboost
-
         self.classes_ = np.array([False, True])
         self.base_score_ = float(np.clip(np.average(is_ia, weights=sample_weight), 1e-6, 1 - 1e-6))
-        settings = self.get_params() | {"objective": "binary:logistic", "base_score": self.base_score_}
+        task = {"objective": "binary:logistic", "base_score": self.base_score_}
+        return self._grow(features, is_ia, sample_weight, task)
+
+    def _grow(self, features: Floats, labels: np.ndarray, weight: Floats | None, task: dict) -> Self:
+        import xgboost
+
+        settings = self.get_params() | task
         rounds, settings["seed"] = settings.pop("n_estimators"), settings.pop("random_state") or 0
-        data = xgboost.DMatrix(features, is_ia, weight=sample_weight, nthread=1)
+        data = xgboost.DMatrix(features, labels, weight=weight, nthread=1)
         booster = xgboost.Booster(settings | {"nthread": 1}, [data])
         for round_ in range(rounds):
             booster.update(data, round_)
@@ -62,15 +66,18 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, features: Floats) -> Floats:
         """Return the log odds of type Ia."""
+        # The trees' sum is in single precision, so the base score is added afterwards.
+        return logit(self.base_score_) + self._sums(features, 1)[:, 0]
+
+    def _sums(self, features: Floats, outputs: int) -> Floats:
         if features.shape[1] != self._booster.num_features():
             raise SncatError("the stored trees were trained on other features.")
-        # The trees' sum is in single precision, so the base score is added afterwards.
         trees = self._booster.inplace_predict(
             np.ascontiguousarray(features, np.float32),
             predict_type="margin",
-            base_margin=np.zeros(len(features), np.float32),
+            base_margin=np.zeros((len(features), outputs), np.float32),
         )
-        return logit(self.base_score_) + trees.reshape(-1).astype(np.float64)
+        return trees.reshape(-1, outputs).astype(np.float64)
 
     def predict_proba(self, features: Floats) -> Floats:
         p_ia = expit(self.decision_function(features))
@@ -92,3 +99,22 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class ClassTrees(BoostedTrees):
+    """`BoostedTrees` for any number of classes, whose columns are in the order of their labels."""
+
+    def fit(self, features: Floats, labels: np.ndarray, sample_weight: Floats | None = None) -> Self:
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
+        task = {"objective": "multi:softprob", "num_class": len(self.classes_), "base_score": 0.0}
+        return self._grow(features, numbers, sample_weight, task)
+
+    def decision_function(self, features: Floats) -> Floats:
+        """Return each class's ln(p), plus a constant for each row."""
+        return self._sums(features, len(self.classes_))
+
+    def predict_proba(self, features: Floats) -> Floats:
+        return softmax(self.decision_function(features), axis=1)
+
+    def predict(self, features: Floats) -> np.ndarray:
+        return self.classes_[self.decision_function(features).argmax(axis=1)]

@@ -120,6 +120,12 @@ CLASSIFIERS = """
     where {run}
     order by dataset, auc desc, run"""
 
+CLASSES = """
+    select run, type, n_true, purity, completeness, f1, log_loss
+    from history.class_scores
+    where {run}
+    order by run, version, n_true desc, type"""
+
 REDSHIFTS = """
     select
         run,
@@ -164,8 +170,8 @@ STAGES = (
     Stage(
         "Classification",
         kinds.CLASSIFIER,
-        {"Scores on labelled objects that were not trained on": CLASSIFIERS},
-        ("roc", "purity", "calibration", "scores", "contamination", "importance"),
+        {"Scores on labelled objects that were not trained on": CLASSIFIERS, "Scores by class": CLASSES},
+        ("roc", "purity", "calibration", "scores", "contamination", "confusion", "importance"),
         is_scored=True,
     ),
     Stage(

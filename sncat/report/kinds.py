@@ -41,6 +41,7 @@ KINDS = {
     "calibration": Kind("classifiers", CLASSIFIER, MOST_COLOURS, "The share of Ia at each probability."),
     "scores": Kind("classifiers", CLASSIFIER, MOST_ROWS, "AUC and average precision of each classifier."),
     "contamination": Kind("classifiers", CLASSIFIER, 1, "The types that contaminate each redshift."),
+    "confusion": Kind("classifiers", CLASSIFIER, 1, "The classes that each true class is taken for."),
     "importance": Kind("classifiers", CLASSIFIER, 1, "The features that a classifier relies on most."),
     "photoz": Kind("photoz", PHOTOZ, 1, "Predicted against true redshift."),
     "photoz-histogram": Kind("photoz", PHOTOZ, 9, "The distributions of predicted and true redshifts."),

@@ -9,11 +9,19 @@ import numpy as np
 from sncat.arrays import Floats, Ints
 from sncat.jobs.classify.options import Classify
 from sncat.jobs.simulate.training_set import simulated_sources, with_simulated
-from sncat.jobs.training.features import read_features
+from sncat.jobs.training.features import Features, read_features
 from sncat.jobs.training.predictions import Prediction, write_predictions
 from sncat.jobs.training.sources import Sources, find_sources
 from sncat.jobs.training.trials import Learner, Trial, run_trials
-from sncat.learning.examples import IA, Examples, joined_examples
+from sncat.learning.examples import (
+    IA,
+    MAX_UNLABELLED,
+    REAL_CLASSES,
+    Examples,
+    RowCurves,
+    Unlabelled,
+    joined_examples,
+)
 from sncat.learning.splits import Splits, parse_training_set
 from sncat.runs.inputs import Inputs
 from sncat.runs.output import Output
@@ -23,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 6
+    algorithm = 7
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
@@ -34,19 +42,21 @@ class Job:
         self.simulated = simulated_sources(options, inputs, self.sources) if self.training.simulated else None
 
     def run(self, output: Output) -> None:
-        from sncat.learning.classifiers import check_labels, class_probabilities, probability_of_ia
+        from sncat.learning.classifiers import check_labels, class_probabilities, on_inputs, probability_of_ia
+        from sncat.learning.with_curves import WithCurves
 
-        options, classifier = self.options, self._classifier()
+        options = self.options
         features = read_features(self.sources, shapes_only=options.shapes_only)
-        labels = features.objects.labels(
-            spectroscopic=self.training.kind == "spectroscopic", as_real=self.training.simulated
+        objects, curves = features.objects, self._curves(features)
+        keeps_classes = options.multiclass and objects.has_own_classes and not self.simulated
+        labels = objects.labels(
+            spectroscopic=self.training.kind == "spectroscopic", as_real=not keeps_classes
         )
-        eligible = features.objects.eligible(self.training, labels.is_known)
-        supernova = features.objects.supernovae()
+        eligible, supernova = objects.eligible(self.training, labels.is_known), objects.supernovae()
         for_training = features
         if options.train_redshift == "true" and self.training.kind != "none":
             for_training = read_features(self.sources, at_true_redshift=True)
-        own = Examples.of(for_training.values, labels.classes, supernova)
+        own = Examples.of(for_training.values, labels.classes, supernova, curves)
         simulated = self._simulated_examples(self.simulated, features.names) if self.simulated else None
 
         def examples_for(training: Ints) -> Examples:
@@ -59,26 +69,37 @@ class Job:
         splits = Splits(
             self.training, eligible, repeats=options.trials, seed=options.seed, supernova=supernova
         )
+        classes = np.unique(labels.classes[eligible]).tolist() if keeps_classes else sorted(REAL_CLASSES)
+        classifier = self._classifier(classes if options.multiclass else [])
+
+        def rows_at(positions: Ints) -> Unlabelled:
+            return Unlabelled(features.values[positions], curves[positions] if curves else None)
 
         def train(trial: Trial) -> "Trained":
-            return classifier.train(
-                examples_for(trial.training),
-                unlabelled=features.values[trial.held_out] if classifier.self_trains else None,
-                seed=trial.seed,
-            )
+            others = np.sort(np.random.default_rng(trial.seed).permutation(trial.held_out)[:MAX_UNLABELLED])
+            return classifier.train(examples_for(trial.training), unlabelled=rows_at(others), seed=trial.seed)
 
-        def predict(model: Any, positions: Ints) -> Floats:
-            return class_probabilities(model, features.values.take(positions, axis=0))
+        def inputs(model: Any, positions: Ints) -> tuple[list[str], Floats]:
+            if isinstance(model, WithCurves) and curves:
+                rows = model.inputs(features.values[positions], curves[positions])
+                return features.names + model.names, rows
+            return features.names, features.values[positions]
 
-        learner = Learner(train, predict, probability_of_ia, threaded=options.method != "tpot")
+        learner = Learner(
+            train,
+            lambda model, positions: class_probabilities(model, *rows_at(positions)),
+            lambda model, rows: probability_of_ia(on_inputs(model), rows),
+            threaded=options.method != "tpot",
+            inputs=inputs,
+        )
         predictions = (
-            Prediction.of(trial.number, trial.held_out, [IA], p, len(trial.training))
+            Prediction.of(trial.number, trial.held_out, classifier.classes or [IA], p, len(trial.training))
             for trial, p, *_ in run_trials(output, options, features, splits, learner)
         )
         with warnings.catch_warnings():
             if options.method.startswith("tpot"):  # such pipelines hold steps that are not meant to converge
                 warnings.simplefilter("ignore")
-            write_predictions(output, features.objects, predictions)
+            write_predictions(output, objects, predictions)
         output.report(trained_on=len(splits.training(0)), features=len(features.names))
         if self.simulated:
             output.report(simulated=self.simulated.dataset.summary["objects"])
@@ -92,9 +113,13 @@ class Job:
             sources, shapes_only=self.options.shapes_only, at_true_redshift=at_true_redshift
         )
         labels = features.objects.labels(as_real=True)
-        return Examples.of(features.in_order(names), labels.classes).take(labels.is_known)
+        examples = Examples.of(features.in_order(names), labels.classes, curves=self._curves(features))
+        return examples.take(labels.is_known)
 
-    def _classifier(self) -> "Classifier":
+    def _curves(self, features: Features) -> RowCurves | None:
+        return None
+
+    def _classifier(self, classes: list[str]) -> "Classifier":
         from sncat.learning.classifiers import Classifier
         from sncat.learning.methods import Search, setting_from
 
@@ -106,6 +131,7 @@ class Job:
             minutes=options.minutes,
             calibrate=options.calibrate,
             self_training=options.self_training,
+            classes=classes,
         )
 
 

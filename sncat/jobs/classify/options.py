@@ -25,6 +25,9 @@ class Classify(TrainingOptions):
     command = "classify"
     table = "predictions"
 
+    multiclass: Annotated[
+        bool, Doc("Give each class a probability, in `class_probabilities`. p_ia is that of the class Ia.")
+    ] = False
     host_z: Annotated[
         bool, Doc("Let the classifier know the host's redshift. No outside redshift reaches it otherwise.")
     ] = False
@@ -79,6 +82,10 @@ class Classify(TrainingOptions):
                 raise SncatError("estimator must be a scikit-learn classifier, such as LogisticRegression().")
             if self.method != "default" or self.param:
                 raise SncatError("give either an estimator, or a method and its params.")
+        if self.multiclass and (self.search or self.method.startswith("tpot")):
+            raise SncatError(
+                "--search and the tpot methods are tuned for Ia alone. Drop them, or --multiclass."
+            )
         if self.search and self.method not in (*ENSEMBLES, "tpot"):
             raise SncatError(f"--search needs one of --method {', '.join(ENSEMBLES)} or tpot.")
         if not self.search and (self.draws, self.folds) != (Classify.draws, Classify.folds):

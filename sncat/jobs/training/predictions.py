@@ -91,3 +91,14 @@ def write_predictions(output: Output, objects: Objects, predictions: Iterable[Pr
     if defined := [row for row in scores if not np.isnan(row["auc"])]:
         means = {name: np.mean([row[name] for row in defined]) for name in ("auc", "average_precision")}
         output.report(**{name: round(float(mean), 4) for name, mean in means.items()})
+    report_class_scores(output)
+
+
+def report_class_scores(output: Output) -> None:
+    """Report the scores by class of a run that wrote `class_probabilities`, if it scored any object."""
+    sql = (
+        "select round(columns('^(accuracy|macro_f1|balanced_log_loss)$'), 4) from class_summary where run = ?"
+    )
+    if any(part.kind == CLASS_PROBABILITIES.name for part in output.parts):
+        for row in output.query(sql, [output.pending.name]).to_pylist():
+            output.report(**row)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sncat.arrays import Floats, Ints
 from sncat.jobs.training.features import Features
 from sncat.jobs.training.models import save_manifest, save_model
 from sncat.jobs.training.options import TrainingOptions
 from sncat.jobs.training.predictions import ROWS_IN_A_GROUP, in_parts, named_rows, object_rows
 from sncat.jobs.training.sample import Objects
-from sncat.learning.scores import importances
+from sncat.learning.scores import SHUFFLED_OBJECTS, importances
 from sncat.learning.splits import Splits, trial_seed
 from sncat.runs.output import Output
 from sncat.schema.learning import HYPERPARAMETERS, IMPORTANCES, SPLITS
@@ -28,14 +30,16 @@ class Trial(NamedTuple):
 class Learner(NamedTuple):
     """`train` returns a model and its settings. `predict` gives a value or a row for each position.
 
-    `summary` gives one number for each row of features, which importances follow. A learner that fills every
-    core by itself is not `threaded`.
+    `summary` gives one number for each row of features, which importances follow. If it takes more than
+    the features, `inputs` gives the names and the rows for some positions. A learner that fills every core by
+    itself is not `threaded`.
     """
 
     train: Callable[[Trial], tuple[Any, Mapping[str, object]]]
     predict: Callable[[Any, Ints], Floats]
     summary: Callable[[Any, Floats], Floats]
     threaded: bool = True
+    inputs: Callable[[Any, Ints], tuple[list[str], Floats]] | None = None
 
 
 class Outcome(NamedTuple):
@@ -63,10 +67,14 @@ def run_trials(
         shares = {}
         if number < options.keep_models:
             save_model(output, number, model)
-            probed = features.values[held_out if len(held_out) > 1 else training]
+            pool = held_out if len(held_out) > 1 else training
+            chosen = np.random.default_rng(trial.seed).permutation(pool)[:SHUFFLED_OBJECTS]
+            names, probed = features.names, features.values[chosen]
             if len(probed) > 1:  # one object's features cannot be shuffled
+                if learner.inputs:
+                    names, probed = learner.inputs(model, chosen)
                 found = importances(partial(learner.summary, model), probed, trial.seed)
-                shares = dict(zip(features.names, found, strict=True))
+                shares = dict(zip(names, found, strict=True))
         # With nothing held out, one object gives the empty result its shape.
         predicted = learner.predict(model, held_out if len(held_out) else training[:1])[: len(held_out)]
         return predicted, {name: str(value) for name, value in settings.items()}, shares

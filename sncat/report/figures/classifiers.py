@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from sncat.report.drawing import NO_LABELS, Drawing
 from sncat.report.style import BLUE, COLOURS, REDSHIFT, guide, lines, lumped, plain, points
+from sncat.schema.learning import CLASS_PROBABILITIES
 
 SCORES = {"auc": "AUC", "average_precision": "AP"}
 HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----")
@@ -110,6 +111,32 @@ def contamination(drawing: Drawing) -> None:
     axes.set(xlabel=REDSHIFT, ylabel=r"Share of the sample with $p_\mathrm{Ia} > 0.5$ (%)")
     axes.set(title=plain(drawing.run.name), xlim=(0, None), ylim=(0, 1.05 * below.max()))
     drawing.figure.legend(loc="outside right upper")
+
+
+def confusion(drawing: Drawing) -> None:
+    sql = "select true_type, type, n_predictions from history.class_confusion where {run}"
+    if not drawing.run.has(CLASS_PROBABILITIES):
+        sql = """
+            select if(is_ia, 'Ia', 'not Ia') as true_type, if(p_ia > 0.5, 'Ia', 'not Ia') as type,
+                count(*) as n_predictions
+            from history.labelled_predictions
+            where {run}
+            group by all"""
+    rows = drawing.rows(sql, drawing.run, unless=NO_LABELS)
+    counts = rows.pivot_table("n_predictions", "true_type", "type", aggfunc="sum", fill_value=0)
+    totals = counts.sum(axis=1).sort_values(ascending=False, kind="stable")
+    order = [*totals.index, *counts.columns.difference(totals.index)]
+    shares = counts.reindex(index=totals.index, columns=order, fill_value=0).div(totals, axis=0)
+    axes = drawing.axes(max(2 + 0.38 * len(order), 3.6), max(1.4 + 0.32 * len(totals), 2.8))
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        if share:
+            label, colour = f"{share:.0%}" if share >= 0.005 else "<1%", "white" if share > 0.6 else "black"
+            axes.text(column, row, label, color=colour, ha="center", va="center", fontsize="small")
+    axes.set_xticks(range(len(order)), map(plain, order), rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(totals)), [f"{plain(name)} ({count:,})" for name, count in totals.items()])
+    axes.set(xlabel="Likeliest class", ylabel="True class (predictions)", title=plain(drawing.run.name))
+    axes.tick_params(which="both", length=0)
 
 
 def importance(drawing: Drawing) -> None:
