@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from sncat.arrays import Ints
-from sncat.curves import joined
 from sncat.fitting.events import in_bands
 from sncat.jobs.fit.salt.redshifts import from_objects
+from sncat.jobs.training.chunk_sources import joined_chunks
 from sncat.learning.limits import Traits, traits
 from sncat.runs.chunks import Chunk
 from sncat.runs.stored import StoredRun
@@ -20,11 +19,6 @@ MOST_OBJECTS, MOST_CHUNKS = 2000, 8
 def spaced(count: int, most: int) -> Ints:
     """Return at most `most` evenly spaced positions below `count`."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
-
-
-def joined_chunks(pieces: Sequence[Chunk]) -> Chunk:
-    objects = pa.concat_tables(piece.objects for piece in pieces)
-    return Chunk(objects, joined([piece.curves for piece in pieces]), pieces[0].bands)
 
 
 def sample_of(dataset: StoredRun) -> Chunk:

@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Columns
-from sncat.jobs.predict.samples import MOST_OBJECTS, joined_chunks, spaced
+from sncat.jobs.predict.samples import MOST_OBJECTS, spaced
+from sncat.jobs.training.chunk_sources import joined_chunks
 from sncat.jobs.twins import grouped_sightings, sightings
 from sncat.runs.chunks import Chunk
 from sncat.runs.stored import StoredRun

@@ -1,14 +1,15 @@
 """A model's fits for one chunk of objects: read from stored runs, or made anew from curves that were cut."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sncat.arrays import Floats
+from sncat.arrays import Floats, Ints
+from sncat.curves import joined
 from sncat.errors import SncatError
 from sncat.fitting.events import in_bands
 from sncat.jobs.fit.repeating import SALT_BANDS, Fitter, fitter_like
@@ -18,7 +19,7 @@ from sncat.runs.chunks import CHUNKED_TABLES, Chunk
 from sncat.runs.held import HeldRun
 from sncat.runs.inputs import Inputs
 from sncat.runs.stored import StoredRun
-from sncat.runs.stored_chunks import likely_chunks
+from sncat.runs.stored_chunks import likely_chunks, stored_chunks
 from sncat.schema.bad_points import BAD_POINTS
 from sncat.schema.datasets import BANDPASSES, DATASETS, LIGHTCURVES, OBJECTS
 from sncat.schema.salt import SALT_REDSHIFTS
@@ -33,6 +34,21 @@ def cut_chunk(chunk: Chunk, days: float | Floats) -> Chunk:
     return Chunk(objects, curves, chunk.bands)
 
 
+def joined_chunks(pieces: Sequence[Chunk]) -> Chunk:
+    objects = pa.concat_tables(piece.objects for piece in pieces)
+    return Chunk(objects, joined([piece.curves for piece in pieces]), pieces[0].bands)
+
+
+def objects_at(dataset: StoredRun, positions: Ints) -> Chunk:
+    """Return the objects at these rising positions, of which there is at least one."""
+    chunks = stored_chunks(dataset)
+    starts = np.cumsum([0, *(chunk.objects.rows for chunk in chunks)])
+    numbers = np.searchsorted(starts, positions, side="right") - 1
+    return joined_chunks(
+        [chunks[number].read().take(positions[numbers == number] - starts[number]) for number in np.unique(numbers)]
+    )
+
+
 class ChunkSources:
     """Called with a chunk of `dataset`, it returns `Sources` that hold only that chunk, in memory.
 
@@ -45,7 +61,7 @@ class ChunkSources:
         self._described = {DATASETS: dataset.read(DATASETS), BANDPASSES: like.dataset.read(BANDPASSES)}
         # A band that the data set lacks keeps the curve that it had in training.
         self._files = {
-            role: {SALT_BANDS: _joined(fit.load(SALT_BANDS), fitters[role].bandpasses)}
+            role: {SALT_BANDS: _merged(fit.load(SALT_BANDS), fitters[role].bandpasses)}
             for role, fit in like.fits.items()
             if fit.has_file(SALT_BANDS)
         }
@@ -68,7 +84,7 @@ class ChunkSources:
         return replace(self._like, dataset=dataset, fits=fits)
 
 
-def _joined(trained: bytes, own: bytes | None) -> bytes:
+def _merged(trained: bytes, own: bytes | None) -> bytes:
     return json.dumps(json.loads(trained) | json.loads(own or "{}")).encode()
 
 
