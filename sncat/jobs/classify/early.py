@@ -62,7 +62,9 @@ class EarlyExamples:
 
         def at_every_age(positions: Ints) -> Examples:
             own, young = whole.take(positions), cuts.take(np.isin(owner, positions))
-            return joined_examples([_weighed(own, WHOLE_WEIGHT, 0.5), _weighed(young, CUTS_WEIGHT / count, 0.5 / count)])
+            return joined_examples(
+                [_weighed(own, WHOLE_WEIGHT, 0.5), _weighed(young, CUTS_WEIGHT / count, 0.5 / count)]
+            )
 
         return at_every_age
 

@@ -131,12 +131,14 @@ def _redshifting(job: "Job", model: Any) -> Answers:
 
 def _typing(job: "Job", model: Any, training: TrainingObjects) -> Answers:
     from sncat.jobs.predict.classes import Typing, class_numbers, training_labels
-    from sncat.learning.classifiers import classes_of
+    from sncat.learning.classifiers import classes_of, on_inputs
     from sncat.learning.recalibration import Recalibration
 
     labelled = training_labels(training.dataset, training.ids)
     labels = class_numbers(model, labelled)
-    prior = np.bincount(labels, minlength=max(len(classes_of(model)), 2)) / len(labels)
+    # A multiclass model has its own prior, in which no class is impossible.
+    is_multiclass = len(classes_of(model)) > 1
+    prior = on_inputs(model).prior if is_multiclass else np.bincount(labels, minlength=2) / len(labels)
     typing = Typing(model=model, options=job.trained.options, names=job.manifest.features, prior=prior)
     if not job.comparison.is_younger:
         return typing

@@ -9,16 +9,18 @@ import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Floats, Ints
 from sncat.jobs.predict.flags import Flags
-from sncat.jobs.predict.samples import joined_chunks, spaced
-from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk
+from sncat.jobs.predict.samples import spaced
+from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk, joined_chunks
+from sncat.jobs.training.curves import curves_of
 from sncat.jobs.training.features import read_features
-from sncat.jobs.training.predictions import Prediction, class_rows, object_rows
+from sncat.jobs.training.predictions import Prediction, class_rows, object_rows, report_class_scores
 from sncat.jobs.training.sources import Sources
 from sncat.learning.ages import ages, drawn_ages, is_unfinished
 from sncat.learning.classifiers import class_probabilities, classes_of
 from sncat.learning.examples import IA
 from sncat.learning.recalibration import Recalibration
 from sncat.learning.scores import score
+from sncat.learning.with_curves import WithCurves
 from sncat.runs.chunks import Chunk
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
@@ -56,7 +58,8 @@ class Typing:
         values, is_blank = features.in_order(self.names)[positions], features.is_blank
         p = np.tile(self.prior, (len(values), 1))
         if len(values):
-            found = class_probabilities(self.model, values).astype(np.float64)
+            curves = curves_of(features) if isinstance(self.model, WithCurves) else None
+            found = class_probabilities(self.model, values, curves and curves[positions]).astype(np.float64)
             found = np.column_stack([found, 1 - found]) if found.shape[1] == 1 else found
             p = np.where(is_blank[positions, None], p, found)
         return p, is_blank
@@ -110,3 +113,4 @@ def write_scores(output: Output, n_train: int) -> None:
     output.write(TRIAL_SCORES, pa.Table.from_pylist([{"trial": 0, "n_train": n_train, **scores._asdict()}]))
     if not np.isnan(scores.auc):
         output.report(auc=round(scores.auc, 4), average_precision=round(scores.average_precision, 4))
+    report_class_scores(output)

@@ -45,7 +45,10 @@ def objects_at(dataset: StoredRun, positions: Ints) -> Chunk:
     starts = np.cumsum([0, *(chunk.objects.rows for chunk in chunks)])
     numbers = np.searchsorted(starts, positions, side="right") - 1
     return joined_chunks(
-        [chunks[number].read().take(positions[numbers == number] - starts[number]) for number in np.unique(numbers)]
+        [
+            chunks[number].read().take(positions[numbers == number] - starts[number])
+            for number in np.unique(numbers)
+        ]
     )
 
 

@@ -129,16 +129,16 @@ def _default_fits(
     reference, model = str(options.dataset), options.salt_model
     prefix = f"{name_stem(reference)}_default"
 
-    def salt(source: str, *, with_errors: bool = as_ia) -> FitSalt:
-        suffix = source + ("_ia" if with_errors else "_scan") + (f"_{Path(model).name}" if model else "")
+    def salt(source: str) -> FitSalt:
+        suffix = source + ("_ia" if as_ia else "_scan") + (f"_{Path(model).name}" if model else "")
         return FitSalt(
             name=f"{prefix}_salt_" + re.sub("[^A-Za-z0-9]", "_", suffix),
             dataset=reference,
             redshift=source,
             model=model or FitSalt.model,
             prior=IA_PRIORS,
-            model_covariance=with_errors,
-            quick_scan=with_errors and source == "free",  # the deeper minima do not help to tell the type
+            model_covariance=as_ia,
+            quick_scan=as_ia and source == "free",  # the deeper minima do not help to tell the type
         )
 
     fits: dict[str, FitSalt | FitWavelets] = {
@@ -148,8 +148,6 @@ def _default_fits(
     if redshift:
         has_prior = redshift == "host" and _has_host_errors(dataset)
         fits["salt_host"] = salt("host-prior" if has_prior else redshift)
-    elif as_ia:
-        fits["salt_scan"] = salt("free", with_errors=False)
     return {
         role: replace(
             fit, name=fit.name + points_suffix(options), reject_bad_points=options.reject_bad_points
