@@ -1,6 +1,6 @@
 """`--early`: each training curve again, cut short at several ages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -32,24 +32,27 @@ class EarlyExamples:
         self._fits = fresh_fits(sources, sources.dataset, inputs)
 
     def of(
-        self, whole: Examples, names: list[str], wanted: Ints, output: Output, *, each_trial: int
+        self, whole: Examples, names: list[str], trials: Sequence[Ints], output: Output
     ) -> Callable[[Ints], Examples]:
-        """Return what gives the rows at every age, whole curves first, for any of the `wanted` positions.
+        """Return what gives the rows at every age, whole curves first, for the positions of any of `trials`.
 
-        `whole` has a row for each object of the data set. A trial trains on about `each_trial` of them.
+        `whole` has a row for each object of the data set.
         """
+        wanted = np.unique(np.concatenate(trials))
         if not len(wanted):
             return whole.take
-        count = int(np.clip(ENOUGH_ROWS // max(each_trial, 1), FEWEST_CUTS, MOST_CUTS))
+        count = int(np.clip(ENOUGH_ROWS // len(trials[0]), FEWEST_CUTS, MOST_CUTS))
         chunk, options, fits = objects_at(self._dataset, wanted), self._options, self._fits
         days = drawn_ages(chunk.objects["object_id"].to_pylist(), count, options.seed)
         blocks = np.split(np.arange(len(wanted)), range(BLOCK, len(wanted), BLOCK))
+
+        reads_curves = whole.curves is not None
 
         def describe(step: int) -> tuple[np.ndarray, ...]:
             cut, rows = step // len(blocks), blocks[step % len(blocks)]
             sources = fits(cut_chunk(chunk.take(rows), days[cut, rows]))
             features = read_features(sources, shapes_only=options.shapes_only, early=True)
-            curves = curves_of(features)
+            curves = curves_of(features) if reads_curves else None
             return features.in_order(names), *(curves.read() if curves else ())
 
         steps = list(output.steps(describe, list(map(str, range(count * len(blocks)))), "cuts"))
