@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 7
+    algorithm = 8
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
@@ -117,7 +117,9 @@ class Job:
         return examples.take(labels.is_known)
 
     def _curves(self, features: Features) -> RowCurves | None:
-        return None
+        from sncat.jobs.training.curves import curves_of
+
+        return curves_of(features) if self.options.method == "default" else None
 
     def _classifier(self, classes: list[str]) -> "Classifier":
         from sncat.learning.classifiers import Classifier

@@ -71,6 +71,17 @@ def test_real_data_has_every_class_and_unlabelled_objects_are_typed(catalog, cla
     assert "accuracy" not in run.summary
 
 
+def test_the_default_reads_templates_and_predict_repeats_it(catalog):
+    quick = {"n_estimators": 10, "steps": 30}
+    run = catalog.classify(
+        dataset="sim", salt_model="hsiao-salt", multiclass=True, train="random:200", param=quick, name="run"
+    )
+    assert "template_odds_Ia" in set(run.frame("importances").feature)
+    again = catalog.predict(using="run", dataset="sim", name="again")
+    assert by_class(catalog, "again").equals(by_class(catalog, "run"))
+    assert again.summary["macro_f1"] == run.summary["macro_f1"]
+
+
 def test_a_search_for_ia_alone_is_refused(classify):
     with pytest.raises(SncatError, match="tuned for Ia alone"):
         classify(multiclass=True, search="auc")
