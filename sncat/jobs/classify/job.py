@@ -20,7 +20,6 @@ from sncat.learning.examples import (
     Examples,
     RowCurves,
     Unlabelled,
-    joined_examples,
 )
 from sncat.learning.splits import Splits, parse_training_set
 from sncat.runs.inputs import Inputs
@@ -40,13 +39,20 @@ class Job:
             inputs.fingerprint("estimator", _fingerprint(options.estimator))
         self.sources = find_sources(options, inputs, options.redshift if options.host_z else None, as_ia=True)
         self.simulated = simulated_sources(options, inputs, self.sources) if self.training.simulated else None
+        self.early = self.simulated_early = None
+        if options.early:
+            from sncat.jobs.classify.early import EarlyExamples
+
+            self.early = EarlyExamples(options, self.sources, inputs)
+            self.simulated_early = EarlyExamples(options, self.simulated, inputs) if self.simulated else None
 
     def run(self, output: Output) -> None:
+        from sncat.learning.all_classes import AllClasses
         from sncat.learning.classifiers import check_labels, class_probabilities, on_inputs, probability_of_ia
         from sncat.learning.with_curves import WithCurves
 
         options = self.options
-        features = read_features(self.sources, shapes_only=options.shapes_only)
+        features = read_features(self.sources, shapes_only=options.shapes_only, early=options.early)
         objects, curves = features.objects, self._curves(features)
         keeps_classes = options.multiclass and objects.has_own_classes and not self.simulated
         labels = objects.labels(
@@ -57,18 +63,25 @@ class Job:
         if options.train_redshift == "true" and self.training.kind != "none":
             for_training = read_features(self.sources, at_true_redshift=True)
         own = Examples.of(for_training.values, labels.classes, supernova, curves)
-        simulated = self._simulated_examples(self.simulated, features.names) if self.simulated else None
+        simulated = (
+            self._simulated_examples(self.simulated, features.names, output) if self.simulated else None
+        )
+        own_rows = own.take
 
         def examples_for(training: Ints) -> Examples:
             """Return the rows that a model learns from, if it may know the labels of these objects."""
-            parts = [own.take(training)]
-            examples = joined_examples(parts)
+            examples = own_rows(training)
             return with_simulated(examples, simulated, int((~eligible).sum())) if simulated else examples
 
         check_labels(examples_for(np.flatnonzero(eligible)).is_ia)
         splits = Splits(
             self.training, eligible, repeats=options.trials, seed=options.seed, supernova=supernova
         )
+        if self.early:
+            taught = [splits.training(trial) for trial in range(splits.trials)]
+            if not simulated:  # an object's ages do not count as further labels
+                check_labels(own.take(taught[0]).is_ia)
+            own_rows = self.early.of(own, features.names, taught, output)
         classes = np.unique(labels.classes[eligible]).tolist() if keeps_classes else sorted(REAL_CLASSES)
         classifier = self._classifier(classes if options.multiclass else [])
 
@@ -85,6 +98,15 @@ class Job:
                 return features.names + model.names, rows
             return features.names, features.values[positions]
 
+        def with_prior(trial: Trial, p: Floats) -> Floats:
+            """An object without features gets the training set's share of each class."""
+            if (is_blank := blank[trial.held_out]).any():
+                rows = examples_for(trial.training)
+                share = np.average(rows.is_ia, weights=rows.calibration_weight)
+                p[is_blank] = AllClasses(classifier.classes, rows).prior if classifier.classes else share
+            return p
+
+        blank = features.is_blank
         learner = Learner(
             train,
             lambda model, positions: class_probabilities(model, *rows_at(positions)),
@@ -93,7 +115,13 @@ class Job:
             inputs=inputs,
         )
         predictions = (
-            Prediction.of(trial.number, trial.held_out, classifier.classes or [IA], p, len(trial.training))
+            Prediction.of(
+                trial.number,
+                trial.held_out,
+                classifier.classes or [IA],
+                with_prior(trial, p),
+                len(trial.training),
+            )
             for trial, p, *_ in run_trials(output, options, features, splits, learner)
         )
         with warnings.catch_warnings():
@@ -107,14 +135,16 @@ class Job:
         if options.method == "tpot":
             output.report(note="a timed search, which a rerun need not repeat")
 
-    def _simulated_examples(self, sources: Sources, names: list[str]) -> Examples:
-        at_true_redshift = self.options.train_redshift == "true"
+    def _simulated_examples(self, sources: Sources, names: list[str], output: Output) -> Examples:
+        options, at_true_redshift = self.options, self.options.train_redshift == "true"
         features = read_features(
-            sources, shapes_only=self.options.shapes_only, at_true_redshift=at_true_redshift
+            sources, shapes_only=options.shapes_only, at_true_redshift=at_true_redshift, early=options.early
         )
         labels = features.objects.labels(as_real=True)
         examples = Examples.of(features.in_order(names), labels.classes, curves=self._curves(features))
-        return examples.take(labels.is_known)
+        known = np.flatnonzero(labels.is_known)
+        early = self.simulated_early
+        return (early.of(examples, names, [known], output) if early else examples.take)(known)
 
     def _curves(self, features: Features) -> RowCurves | None:
         from sncat.jobs.training.curves import curves_of
@@ -132,7 +162,8 @@ class Job:
             search=Search(options.search, options.draws, options.folds) if options.search else None,
             minutes=options.minutes,
             calibrate=options.calibrate,
-            self_training=options.self_training,
+            # A model must not have seen the whole of a curve that it is then given the start of.
+            self_training=options.self_training and not options.early,
             classes=classes,
         )
 

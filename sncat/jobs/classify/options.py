@@ -28,6 +28,9 @@ class Classify(TrainingOptions):
     multiclass: Annotated[
         bool, Doc("Give each class a probability, in `class_probabilities`. p_ia is that of the class Ia.")
     ] = False
+    early: Annotated[
+        bool, Doc("Also learn from each curve cut short, so that one model is calibrated at every age.")
+    ] = False
     host_z: Annotated[
         bool, Doc("Let the classifier know the host's redshift. No outside redshift reaches it otherwise.")
     ] = False
@@ -86,6 +89,13 @@ class Classify(TrainingOptions):
             raise SncatError(
                 "--search and the tpot methods are tuned for Ia alone. Drop them, or --multiclass."
             )
+        if self.early and (self.search or self.calibrate or self.method == "tpot"):
+            raise SncatError(
+                "the folds of --search, --calibrate and tpot would split the ages of one supernova. "
+                "Drop them, or --early. The default method calibrates itself."
+            )
+        if self.early and self.train_redshift == "true":
+            raise SncatError("--early fits its curves at the host's redshift. Drop --train-redshift true.")
         if self.search and self.method not in (*ENSEMBLES, "tpot"):
             raise SncatError(f"--search needs one of --method {', '.join(ENSEMBLES)} or tpot.")
         if not self.search and (self.draws, self.folds) != (Classify.draws, Classify.folds):
