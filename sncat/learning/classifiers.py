@@ -52,13 +52,15 @@ class Classifier:
         """Whether it is the method that has a use for light curves, weights and unlabelled objects."""
         return self.method == "default" or isinstance(self.method, Blend)
 
+    @property
+    def self_trains(self) -> bool:
+        return self.is_default and self.self_training
+
     def train(self, examples: Examples, *, unlabelled: Unlabelled | None, seed: int) -> Trained:
         """Fit to the training rows. Only the default method heeds their groups, weights and curves."""
         check_labels(examples.is_ia, fewest=max(FEWEST_OF_A_CLASS, self.search.folds if self.search else 0))
         if self.method == "tpot":
             return self._evolved(examples.features, examples.is_ia, seed)
-        if not (self.is_default and self.self_training):
-            unlabelled = None
         if not (self.is_default and examples.curves):
             return self._on_features(examples, unlabelled.features if unlabelled else None, seed)
         outer = WithCurves(bands=examples.curves.bands, has_statistics=bool(self.classes))

@@ -6,13 +6,12 @@ import numpy as np
 
 from sncat.arrays import Bools, Floats
 from sncat.curves import Curves
+from sncat.fitting.events import keep_rows
 from sncat.learning.descriptors import DAYS_AFTER, Named
+from sncat.learning.young import of_young_curves
 
 EVENT = (-60, 140)  # days from the peak
-STAGES = ((-60, -3), (-12, 12), (3, 25), (20, DAYS_AFTER))
 SEEN, DETECTED = 3.0, 4.0  # S/N
-SCATTER = 0.03  # of ln(flux), added to its error
-WORST_SLOPE = 0.02  # the largest error of a slope that is kept, in ln(flux) a day
 
 
 class _Points:
@@ -48,8 +47,8 @@ def of_points(curves: Curves, bands: int) -> Named:
     named = _widths(points, peaks[points.band, points.owner]) | _variability(points)
     for one, other in pairwise(range(bands)):
         named[f"peak_colour_{one}_{other}"] = np.log(peaks[one] / peaks[other])
-    for start, end in STAGES:
-        named |= _lines(points, bands, start, end)
+    local_fits = of_young_curves(keep_rows(curves, points.within(*EVENT)), list(map(str, range(bands))))
+    named |= {name.removeprefix("young_"): values for name, values in local_fits.items()}
     return {f"points_{name}": np.where(np.isfinite(found), found, np.nan) for name, found in named.items()}
 
 
@@ -68,27 +67,6 @@ def _widths(points: _Points, peak: Floats) -> Named:
     days["day_sd"] = np.sqrt(points.mean(offsets**2, weights))
     skew = points.mean(offsets**3, weights) / (days["day_sd"] + 1) ** 3
     return {name: np.arcsinh(values / 5) for name, values in days.items()} | {"day_skew": skew}
-
-
-def _lines(points: _Points, bands: int, start: float, end: float) -> Named:
-    """Return the slope of each band's ln(flux) between two days, and the colours in the middle."""
-    log_flux, is_used = np.log(points.flux.clip(min=1e-3)), points.within(start, end) & (points.snr > SEEN)
-    weight = np.where(is_used, 1 / (points.snr**-2 + SCATTER**2), 0)
-    levels, slopes = np.empty((2, bands, points.count))
-    for band in range(bands):
-        weights = weight * (points.band == band)
-        centre = points.mean(points.days, weights)
-        offsets = points.days - centre[points.owner]
-        precision = points.total(weights * offsets**2)
-        slope = points.total(weights * offsets * log_flux) / precision
-        slopes[band] = np.where(precision > WORST_SLOPE**-2, slope, np.nan)
-        shift = max((start + end) / 2, -10) - centre
-        levels[band] = points.mean(log_flux, weights) + np.nan_to_num(slopes[band]) * shift
-    named = {f"slope_{band}": np.arcsinh(30 * slopes[band]) for band in range(bands)}
-    for one, other in pairwise(range(bands)):
-        named[f"colour_{one}_{other}"] = levels[one] - levels[other]
-        named[f"reddening_{one}_{other}"] = np.arcsinh(30 * (slopes[other] - slopes[one]))
-    return {f"{name}_from_{start}d": values for name, values in named.items()}
 
 
 def _variability(points: _Points) -> Named:

@@ -7,8 +7,8 @@ from scipy.special import log_softmax
 
 from sncat.arrays import Floats, Ints, Singles
 
-RIDGE = 1.0  # times each feature's variance within the classes, added to their covariance
-KEPT_VARIANCE = 0.95  # the share of the variance between classes that the kept directions hold
+RIDGE = 1.5  # times each feature's variance within the classes, added to their covariance
+KEPT_VARIANCE = 0.9  # the share of the variance between classes that the kept directions hold
 PRIOR_OBJECTS = 20  # a class of this size has a covariance halfway between its own and the common one
 DEGREES_OF_FREEDOM = 5
 

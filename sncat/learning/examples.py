@@ -11,7 +11,6 @@ from sncat.arrays import Bools, Floats, Ints
 from sncat.curves import Curves, joined, take
 
 IA = "Ia"
-MAX_UNLABELLED = 30_000  # objects that are worth showing to a model
 Names = NDArray[np.str_]
 REAL_CLASSES = (IA, "Ia-pec", "II", "IIn", "Ibc", "SLSN-I", "other")  # as in the macro `supernova_class`
 

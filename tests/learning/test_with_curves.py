@@ -69,5 +69,3 @@ def test_statistics_are_those_of_a_bell():
     found = of_points(bells(np.array([8.0]), noise=0.01), bands=1)
     days = {name: 5 * np.sinh(found[f"points_{name}"][0]) for name in ("day_sd", "width_0.5")}
     assert days == pytest.approx({"day_sd": 8, "width_0.5": 18}, abs=0.02)  # the points within 9.4 days
-    # ln(flux) falls by day / 8^2 a day, and the points from 6 to 24 have equal weights.
-    assert np.sinh(found["points_slope_0_from_3d"]) / 30 == pytest.approx(-15 / 64, rel=1e-3)

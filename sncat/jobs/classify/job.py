@@ -6,27 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sncat.arrays import Floats, Ints
+from sncat.arrays import Ints
 from sncat.jobs.classify.options import Classify
 from sncat.jobs.simulate.training_set import simulated_sources, with_simulated
 from sncat.jobs.training.features import Features, read_features
-from sncat.jobs.training.predictions import Prediction, write_predictions
+from sncat.jobs.training.predictions import write_predictions
 from sncat.jobs.training.sources import Sources, find_sources
-from sncat.jobs.training.trials import Learner, Trial, run_trials
-from sncat.learning.examples import (
-    IA,
-    MAX_UNLABELLED,
-    REAL_CLASSES,
-    Examples,
-    RowCurves,
-    Unlabelled,
-)
+from sncat.jobs.training.trials import run_trials
+from sncat.learning.examples import REAL_CLASSES, Examples, RowCurves
 from sncat.learning.splits import Splits, parse_training_set
 from sncat.runs.inputs import Inputs
 from sncat.runs.output import Output
 
 if TYPE_CHECKING:
-    from sncat.learning.classifiers import Classifier, Trained
+    from sncat.learning.classifiers import Classifier
 
 
 class Job:
@@ -47,9 +40,8 @@ class Job:
             self.simulated_early = EarlyExamples(options, self.simulated, inputs) if self.simulated else None
 
     def run(self, output: Output) -> None:
-        from sncat.learning.all_classes import AllClasses
-        from sncat.learning.classifiers import check_labels, class_probabilities, on_inputs, probability_of_ia
-        from sncat.learning.with_curves import WithCurves
+        from sncat.jobs.classify.learner import ClassLearner
+        from sncat.learning.classifiers import check_labels
 
         options = self.options
         features = read_features(self.sources, shapes_only=options.shapes_only, early=options.early)
@@ -85,49 +77,12 @@ class Job:
         classes = np.unique(labels.classes[eligible]).tolist() if keeps_classes else sorted(REAL_CLASSES)
         classifier = self._classifier(classes if options.multiclass else [])
 
-        def rows_at(positions: Ints) -> Unlabelled:
-            return Unlabelled(features.values[positions], curves[positions] if curves else None)
-
-        def train(trial: Trial) -> "Trained":
-            others = np.sort(np.random.default_rng(trial.seed).permutation(trial.held_out)[:MAX_UNLABELLED])
-            return classifier.train(examples_for(trial.training), unlabelled=rows_at(others), seed=trial.seed)
-
-        def inputs(model: Any, positions: Ints) -> tuple[list[str], Floats]:
-            if isinstance(model, WithCurves) and curves:
-                rows = model.inputs(features.values[positions], curves[positions])
-                return features.names + model.names, rows
-            return features.names, features.values[positions]
-
-        def with_prior(trial: Trial, p: Floats) -> Floats:
-            """An object without features gets the training set's share of each class."""
-            if (is_blank := blank[trial.held_out]).any():
-                rows = examples_for(trial.training)
-                share = np.average(rows.is_ia, weights=rows.calibration_weight)
-                p[is_blank] = AllClasses(classifier.classes, rows).prior if classifier.classes else share
-            return p
-
-        blank = features.is_blank
-        learner = Learner(
-            train,
-            lambda model, positions: class_probabilities(model, *rows_at(positions)),
-            lambda model, rows: probability_of_ia(on_inputs(model), rows),
-            threaded=options.method != "tpot",
-            inputs=inputs,
-        )
-        predictions = (
-            Prediction.of(
-                trial.number,
-                trial.held_out,
-                classifier.classes or [IA],
-                with_prior(trial, p),
-                len(trial.training),
-            )
-            for trial, p, *_ in run_trials(output, options, features, splits, learner)
-        )
+        teaching = ClassLearner(classifier, features, curves, examples_for)
+        outcomes = run_trials(output, options, features, splits, teaching.learner())
         with warnings.catch_warnings():
             if options.method.startswith("tpot"):  # such pipelines hold steps that are not meant to converge
                 warnings.simplefilter("ignore")
-            write_predictions(output, objects, predictions)
+            write_predictions(output, objects, map(teaching.prediction, outcomes))
         output.report(trained_on=len(splits.training(0)), features=len(features.names))
         if self.simulated:
             output.report(simulated=self.simulated.dataset.summary["objects"])
