@@ -26,7 +26,7 @@ def ours(catalog, dataset):
     return catalog.classify(dataset=dataset, train="kfold:5", name=f"{dataset}_types").frame()
 
 
-def bazin_features(catalog, dataset):
+def band_features(catalog, dataset, extractor):
     """Return a row an object. Times count from its first observation, since an MJD says nothing."""
     rows = catalog.sql(
         """select object_id, band, list(mjd - first_mjd order by mjd) as time,
@@ -36,7 +36,7 @@ def bazin_features(catalog, dataset):
         [dataset],
     )
     curves = [tuple(map(np.array, curve)) for curve in rows[["time", "flux", "flux_err"]].to_numpy()]
-    fits = pd.DataFrame(FIT.many(curves, fill_value=np.nan, sorted=True), columns=FIT.names)
+    fits = pd.DataFrame(extractor.many(curves, fill_value=np.nan, sorted=True), columns=extractor.names)
     return fits.clip(-1e30, 1e30).set_index([rows.object_id, rows.band]).unstack()
 
 
@@ -57,7 +57,7 @@ def main(catalog):
             "select object_id, is_ia from labels where dataset = ? and is_ia is not null", [dataset]
         )
         found = ours(catalog, dataset).merge(labels).set_index("object_id")
-        theirs = peer(bazin_features(catalog, dataset), found.is_ia.astype(bool), found.trial.to_numpy())
+        theirs = peer(band_features(catalog, dataset, FIT), found.is_ia.astype(bool), found.trial.to_numpy())
         auc, peer_auc = (roc_auc_score(found.is_ia, p_ia) for p_ia in (found.p_ia, theirs))
         ratio = (1 - auc) / (1 - peer_auc)
         verdict = "met" if ratio <= TARGET else "MISSED"
