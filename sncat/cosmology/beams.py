@@ -5,7 +5,7 @@ data decide what is left of alpha, beta and the mass step, the scale of the erro
 level and brightness.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ PRIORS = {
     # A brighter Ia is better measured, which moves its p_ia. Cuts and weights would then favour it.
     **{f"score_trend_{where}_z": 0.02 for where in ("low", "mid", "high")},  # mag for each unit of log odds
 }
+LEFT_OF = {"alpha": "alpha", "beta": "beta", "mass_step": "gamma"}  # by their names in the population
 BY_SURVEY = ("log_error_scale", "log_contaminant_rate")
 LEAST_P_IA = 0.01  # objects below it tell nothing of the Ia, and are left out
 STRAY_SHARE, STRAY_WIDTH = 0.002, 1.5  # mag; any supernova may be far off, and then must not drag the fit
@@ -230,12 +231,16 @@ class Mixture(NamedTuple):
         return Classified(residual, variance, mean, prior, posterior, other_mean, other_sd, np.log(total))
 
 
-def fit_mixture(given: Corrected, surveys: int) -> Mixture:
-    """Return the most probable model of these supernovae, from this many surveys."""
+def fit_mixture(given: Corrected, surveys: int, fixed: Collection[str] = ()) -> Mixture:
+    """Return the most probable model of these supernovae, from this many surveys.
+
+    Where `fixed` names the population's alpha, beta or mass_step, nothing is added to that.
+    """
     knots = redshift_knots(given.z, int(np.clip(given.p_ia.sum() / PER_KNOT, 2, MOST_KNOTS)))
     basis, terms = splines(given.z, knots), len(knots) + 1
     names = [name for name in PRIORS for _ in range(surveys if name in BY_SURVEY else 1)]
-    prior = np.diag([0.0] * terms + [PRIORS[name] ** -2 for name in names])
+    widths = PRIORS | {ours: 1e-7 for theirs, ours in LEFT_OF.items() if theirs in fixed}
+    prior = np.diag([0.0] * terms + [widths[name] ** -2 for name in names])
     # The mean bends little from one term to the next, which matters only where supernovae are missing.
     steps = np.diff(np.eye(terms), axis=0)
     prior[:terms, :terms] = steps.T @ steps / 0.1**2 + 1e-4 * np.eye(terms)

@@ -61,16 +61,21 @@ class Supernovae(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """One survey's fitted functions. `pulls` [3, 2] has the shares, means and widths of two Gaussians."""
+    """One survey's fitted functions. `pulls` [3, 2] has the shares, means and widths of two Gaussians.
+
+    `centres` [3, 2] has the Ia's mean x1 and c, as terms of three splines in redshift.
+    """
 
     z_knots: Floats
     bias_terms: Floats
     variance_terms: Floats
     pulls: Floats
+    centres: Floats
 
     def bias(self, supernovae: Supernovae) -> Floats:
         """Return what to subtract from each residual, in magnitudes."""
-        return _bias_design(supernovae, self.z_knots) @ self.bias_terms
+        smooth = _bias_design(supernovae, self.z_knots) @ self.bias_terms
+        return smooth + _shrinkage(supernovae, self.z_knots, self.centres)
 
     def variance(self, supernovae: Supernovae) -> Floats:
         """Return the variance of each corrected distance, without peculiar velocities."""
@@ -99,6 +104,12 @@ def learn_correction(simulated: Supernovae, error: Floats, weight: Floats) -> Le
     prior = np.full(design.shape[1], TERM_SIZE**-2)
     prior[: len(knots) + 1] = 1.0
     variance = simulated.fit_covariances[0] + 0.12**2
+    broad = _broad(simulated.z, knots)
+    weighted = broad.T * (weight / variance)
+    centres = np.linalg.solve(
+        weighted @ broad + np.eye(3), weighted @ np.column_stack([simulated.x1, simulated.c])
+    )
+    error = error - _shrinkage(simulated, knots, centres)
     residual = error - np.median(error)
     for limit in (6.0, OUTLIER_SIGMAS, OUTLIER_SIGMAS):
         kept = weight * (residual**2 < limit**2 * variance)
@@ -114,21 +125,28 @@ def learn_correction(simulated: Supernovae, error: Floats, weight: Floats) -> Le
         variance_terms = np.maximum(nnls(factor.T, target)[0], 0.02)
         variance = spread @ variance_terms
     pulls = _two_gaussians(residual / np.sqrt(variance), kept)
-    return Learnt(Correction(knots, bias_terms, variance_terms, pulls), residual, kept / variance)
+    return Learnt(Correction(knots, bias_terms, variance_terms, pulls, centres), residual, kept / variance)
 
 
 def _broad(z: Floats, z_knots: Floats) -> Floats:
     return splines(z, z_knots[[0, -1]])
 
 
+def _shrinkage(supernovae: Supernovae, z_knots: Floats, centres: Floats) -> Floats:
+    """Return the part of each residual that is expected to be noise in x1 and c, given their own errors.
+
+    This has no fitted factor. The errors tell the apparent brightness, and a fit would use them to pull
+    the distances towards the simulation's cosmology.
+    """
+    _, with_x1, with_c = supernovae.fit_covariances
+    x1, c = (np.column_stack([supernovae.x1, supernovae.c]) - _broad(supernovae.z, z_knots) @ centres).T
+    by_x1 = with_x1 / (supernovae.var_x1 + STRETCH_SPREAD**2) * x1
+    return by_x1 + with_c / (supernovae.var_c + COLOUR_SPREAD**2) * c
+
+
 def _bias_design(supernovae: Supernovae, z_knots: Floats) -> Floats:
     z, x1, c, step = supernovae.z, supernovae.x1, supernovae.c, supernovae.host_step[:, None]
     broad, colour = _broad(z, z_knots), splines(c, COLOUR_KNOTS)
-    _, with_x1, with_c = supernovae.fit_covariances
-    # The errors enter only through x1 and c. On their own they would tell the apparent brightness, and
-    # so pull the distances towards the simulation's cosmology.
-    x1_shrinkage = with_x1 / (supernovae.var_x1 + STRETCH_SPREAD**2) * x1
-    c_shrinkage = with_c / (supernovae.var_c + COLOUR_SPREAD**2) * c
     return np.column_stack(
         [
             splines(z, z_knots),
@@ -138,7 +156,6 @@ def _bias_design(supernovae: Supernovae, z_knots: Floats) -> Floats:
             broad * step,
             broad * step * c[:, None] * 5,
             step * x1[:, None],
-            5 * np.column_stack([x1_shrinkage, c_shrinkage * (c < 0), c_shrinkage * (c > 0)]),
         ]
     )
 

@@ -33,6 +33,19 @@ def test_a_noisy_colour_is_shrunk_by_its_own_error():
         assert np.sqrt(correction.variance(data)[errors == error].mean()) == pytest.approx(best, rel=0.04)
 
 
+def test_a_fits_errors_do_not_pull_distances_towards_the_simulations():
+    # A fainter supernova has larger errors. Data that are all 0.1 mag fainter must stay 0.1 mag fainter.
+    def observed(seed, fainter):
+        true, random = supernovae(40_000, seed, 0), np.random.default_rng(seed + 10)
+        error = 0.07 * 10 ** (0.4 * (true.excess + fainter))
+        return true._replace(excess=true.excess + fainter, c=random.normal(true.c, error), var_c=error**2)
+
+    simulated, data = observed(1, 0.0), observed(2, 0.1)
+    correction = learn_correction(simulated, simulated.residual, np.ones(40_000)).correction
+    ours, theirs = (np.mean(one.residual - correction.bias(one)) for one in (data, simulated))
+    assert ours - theirs == pytest.approx(0.1, abs=0.005)
+
+
 def test_a_selection_by_brightness_gives_malmquists_bias():
     # Weights of exp(-k m) move a Gaussian of width sigma by -k sigma^2. Here k grows as 4 z.
     simulated = supernovae(60_000, 3, 1e-4)
@@ -72,6 +85,14 @@ def test_beams_finds_contaminants_that_are_commoner_and_fainter_than_simulated()
     found = mixture.classify(given)
     assert abs(np.average(found.residual, weights=found.ia_weight)) < 0.01  # p_ia alone leaves 0.17
     assert found.posterior.sum() == pytest.approx(is_ia.sum(), rel=0.04)
+
+
+def test_a_coefficient_that_the_user_fixes_is_not_fitted_again():
+    given, _ = contaminated(3000, 6, rate=1, offset=0)
+    x1 = np.random.default_rng(7).normal(0, 1, 3000)
+    given = given._replace(x1=x1, residual=given.residual - 0.04 * x1)
+    assert fit_mixture(given, 1).named("alpha") == pytest.approx(0.04, abs=0.015)
+    assert fit_mixture(given, 1, {"alpha": 0.14}).named("alpha") == pytest.approx(0, abs=1e-6)
 
 
 def test_the_errors_of_beams_hold_the_doubt_about_the_contaminants():

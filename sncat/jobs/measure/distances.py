@@ -225,7 +225,7 @@ def _distances(
     )
     if not (in_flow := is_candidate & (rows["z"] >= LOWEST_Z)).any():
         raise SncatError("no object passes the cuts and may be a Ia.")
-    mixture = fit_mixture(corrected.take(in_flow), len(models))
+    mixture = fit_mixture(corrected.take(in_flow), len(models), tuning.options.fix)
     return Distances(rows, corrected, mixture, mixture.classify(corrected), is_candidate)
 
 
