@@ -1,7 +1,9 @@
 """The cuts that come before the rule: which apply, in what order, and which each object fails."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sncat.errors import SncatError
@@ -30,7 +32,7 @@ class Cuts(NamedTuple):
     dropped: Sequence[str]
     changed: Mapping[Any, str]
     added: Sequence[str]
-    failing: Mapping[str, "pa.ChunkedArray"]
+    failing: Mapping[str, Callable[[], "pa.ChunkedArray"]]
 
 
 def reads_truth(inputs: Inputs, sql: str) -> bool:
@@ -48,45 +50,73 @@ def failing_objects(
     may_read_truth: bool = False,
     inherited: Sequence[str] = (),
     dataset_name: str | None = None,
-) -> dict[str, "pa.ChunkedArray"]:
-    """Return the IDs that fail each SQL condition. One may read any table, so its outcome keys the run.
+) -> dict[str, Callable[[], "pa.ChunkedArray"]]:
+    """Return, for each SQL condition, a function that gives the IDs that fail it.
 
+    One that reads another table or a file is evaluated now, since its outcome keys the run.
     `dataset_name` is what the conditions see as `dataset`: a simulation goes by the name of its data.
     """
-    from sncat.storage.database import readable_errors
-
-    dataset, failing = fits.dataset, {}
-    labelled = f"replace ({text(dataset_name or dataset.name)} as dataset)"
+    failing, label = {}, dataset_name or fits.dataset.name
     for condition in conditions:
-        value = f"({condition}\n)"  # the line break ends any comment
-        sql = f"""
-            select object_id, {value} is not true, typeof({value})
-            from (select * exclude (n_obs, version) {labelled} from history.objects
-                where dataset = {text(dataset.name)} and version = {dataset.version}) as objects
-            left join (select * {labelled} from history.salt_fits
-                where run = {text(fits.name)} and version = {fits.version}) as salt_fits
-            using (dataset, object_id)
-            order by object_id
-        """
-        try:
-            # Most conditions name no table, and tracing what a query reads is slow in a large catalogue.
-            with readable_errors():
-                reads_others = bool(fits.database.named(f"select {value}").tables)
-            rows = inputs.query(sql, record=True) if reads_others else fits.query(sql)
-        except SncatError as error:
-            raise SncatError(f"--cut {condition!r}: {error}") from None
-        if len(rows) != sum(part.rows for part in dataset.parts(OBJECTS)) or rows[2][0].as_py() != "BOOLEAN":
-            raise SncatError(f"--cut {condition!r} is not true or false for each object.")
-        if reads_others and not may_read_truth and reads_truth(inputs, sql):
+        sql = _condition_query(fits, condition, label)
+        if _is_self_contained(condition):
+            failing[condition] = cache(partial(_failing_ids, fits, condition, partial(fits.query, sql)))
+            inputs.fingerprint(f"cut {len(inputs.fingerprints) + 1}", repr((label, fits.name)))
+            continue
+        ids = _failing_ids(fits, condition, partial(inputs.query, sql, record=True))
+        if not may_read_truth and reads_truth(inputs, sql):
             owner = "the calibration's " * (condition in inherited)
             raise SncatError(
                 f"{owner}--cut {condition!r} reads the truth or a forecast, which a measurement must not. "
                 "Cut on what is observed."
             )
-        failing[condition] = rows[0].filter(rows[1])
-        outcome = hashlib.sha256(rows[1].to_numpy().tobytes()).hexdigest()
+        failing[condition] = partial(ids.slice, 0)
+        outcome = hashlib.sha256(repr(ids.to_pylist()).encode()).hexdigest()
         inputs.fingerprint(f"cut {len(inputs.fingerprints) + 1}", outcome)
     return failing
+
+
+@cache
+def _is_self_contained(condition: str) -> bool:
+    """Return whether a condition names no table and no file."""
+    import duckdb
+
+    from sncat.storage.database import readable_errors
+    from sncat.storage.statements import named_in
+
+    with _naming(condition), readable_errors(), duckdb.connect() as connection:
+        named = named_in(connection, f"select ({condition}\n)")
+    return not (named.tables or named.paths)
+
+
+def _condition_query(fits: StoredRun, condition: str, label: str) -> str:
+    value, dataset = f"({condition}\n)", fits.dataset  # the line break ends any comment
+    labelled = f"replace ({text(label)} as dataset)"
+    return f"""
+        select object_id, {value} is not true, typeof({value})
+        from (select * exclude (n_obs, version) {labelled} from history.objects
+            where dataset = {text(dataset.name)} and version = {dataset.version}) as objects
+        left join (select * {labelled} from history.salt_fits
+            where run = {text(fits.name)} and version = {fits.version}) as salt_fits
+        using (dataset, object_id)
+        order by object_id
+    """
+
+
+def _failing_ids(fits: StoredRun, condition: str, query: Callable[[], "pa.Table"]) -> "pa.ChunkedArray":
+    with _naming(condition):
+        rows = query()
+    if len(rows) != sum(part.rows for part in fits.dataset.parts(OBJECTS)) or rows[2][0].as_py() != "BOOLEAN":
+        raise SncatError(f"--cut {condition!r} is not true or false for each object.")
+    return rows[0].filter(rows[1])
+
+
+@contextmanager
+def _naming(condition: str) -> Iterator[None]:
+    try:
+        yield
+    except SncatError as error:
+        raise SncatError(f"--cut {condition!r}: {error}") from None
 
 
 def apply_cuts(work: "Workspace", cuts: Cuts, needs: Sequence[str] = ()) -> list[str]:
@@ -99,7 +129,7 @@ def apply_cuts(work: "Workspace", cuts: Cuts, needs: Sequence[str] = ()) -> list
     last = {MAY_BE_IA: basic.pop(MAY_BE_IA)} if MAY_BE_IA in basic else {}
     own = {}
     for number, (condition, ids) in enumerate(cuts.failing.items()):
-        work.give(f"failing_{number}", {"object_id": ids})
+        work.give(f"failing_{number}", {"object_id": ids()})
         own[condition] = f"object_id in (from failing_{number})"
     quality = {}
     if cuts.is_standard:

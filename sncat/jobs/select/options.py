@@ -42,7 +42,33 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Select(Options):
+class CutOptions(Options):
+    """Changes to the standard cuts on light-curve fits."""
+
+    drop_cut: Annotated[Sequence[QualityCut], Doc("Leave out one standard cut. Repeat for more.")] = ()
+    change_cut: Annotated[
+        Mapping[QualityCut, str],
+        Doc("Replace one standard cut, as in 'c=abs(c) < 0.2'. Repeat for more.", metavar="NAME=SQL"),
+    ] = field(default_factory=dict)
+    cut: Annotated[
+        Sequence[str],
+        Doc(
+            "Keep objects that meet this condition on salt_fits and objects. Repeat for more.", metavar="SQL"
+        ),
+    ] = ()
+
+    @property
+    def conditions(self) -> list[str]:
+        """All of the user's SQL."""
+        return list(dict.fromkeys([*self.change_cut.values(), *self.cut]))
+
+    def check(self) -> None:
+        for name in self.change_cut.keys() & set(self.drop_cut):
+            raise SncatError(f"the cut {name} is given to both --drop-cut and --change-cut.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Select(CutOptions):
     """Choose the supernovae for a Hubble diagram, and standardise their distances."""
 
     command = "select"
@@ -70,17 +96,6 @@ class Select(Options):
         Literal["standard", "none"] | None,
         Doc("Cuts on the light-curve fit. By default none in a forecast, and standard in a measurement."),
     ] = None
-    drop_cut: Annotated[Sequence[QualityCut], Doc("Leave out one standard cut. Repeat for more.")] = ()
-    change_cut: Annotated[
-        Mapping[QualityCut, str],
-        Doc("Replace one standard cut, as in 'c=abs(c) < 0.2'. Repeat for more.", metavar="NAME=SQL"),
-    ] = field(default_factory=dict)
-    cut: Annotated[
-        Sequence[str],
-        Doc(
-            "Keep objects that meet this condition on salt_fits and objects. Repeat for more.", metavar="SQL"
-        ),
-    ] = ()
     in_sample: Annotated[
         bool, Doc("Choose thresholds on the objects that they are judged on, as the paper does.")
     ] = False
@@ -107,16 +122,10 @@ class Select(Options):
         Sequence[Mismatch], Doc("Go on although the calibration differs in this. Results then say so.")
     ] = ()
 
-    @property
-    def conditions(self) -> list[str]:
-        """All of the user's SQL."""
-        return list(dict.fromkeys([*self.change_cut.values(), *self.cut]))
-
     def check(self) -> None:
         if self.quality == "none" and (self.drop_cut or self.change_cut):
             raise SncatError("--drop-cut and --change-cut alter the standard cuts. Give --quality standard.")
-        for name in self.change_cut.keys() & set(self.drop_cut):
-            raise SncatError(f"the cut {name} is given to both --drop-cut and --change-cut.")
+        super().check()
         rule = Rule.parse(self.rule) if self.rule is not None else None
         if rule and rule.needs_predictions and not self.predictions:
             raise SncatError(f"--rule {self.rule} needs --predictions.")

@@ -4,34 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from sncat.errors import SncatError
-from sncat.jobs.select.options import QualityCut
-from sncat.runs.options import Doc, Options
+from sncat.jobs.select.options import CutOptions
+from sncat.runs.options import Doc
 
 
 @dataclass(frozen=True, kw_only=True)
-class SampleOptions(Options):
+class SampleOptions(CutOptions):
     """Which supernovae count, in the data and in the simulations alike."""
 
-    drop_cut: Annotated[Sequence[QualityCut], Doc("Leave out one standard cut. Repeat for more.")] = ()
-    change_cut: Annotated[
-        Mapping[QualityCut, str],
-        Doc("Replace one standard cut, as in 'c=abs(c) < 0.2'. Repeat for more.", metavar="NAME=SQL"),
-    ] = field(default_factory=dict)
-    cut: Annotated[
-        Sequence[str],
-        Doc(
-            "Keep objects that meet this condition on salt_fits and objects. Repeat for more.", metavar="SQL"
-        ),
-    ] = ()
     fix: Annotated[
         Mapping[str, float],
         Doc("Fix a parameter of the Ia population, such as alpha or massive_rv_mean.", metavar="NAME=VALUE"),
     ] = field(default_factory=dict)
-
-    def check(self) -> None:
-        for name in self.change_cut.keys() & set(self.drop_cut):
-            raise SncatError(f"the cut {name} is given to both --drop-cut and --change-cut.")
 
 
 @dataclass(frozen=True, kw_only=True)

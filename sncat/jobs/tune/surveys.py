@@ -43,8 +43,7 @@ class Fits(NamedTuple):
         like: str | None = None,
     ) -> "Fits":
         """`like` names the data set that a simulation imitates, so that a cut on that name acts on both."""
-        conditions = dict.fromkeys([*options.change_cut.values(), *options.cut])
-        failing = failing_objects(inputs, run, conditions, dataset_name=like)
+        failing = failing_objects(inputs, run, options.conditions, dataset_name=like)
         # Real Ia differ from SALT by more than simulated ones do, and most where they are best measured.
         # A cut on chi2 would therefore not act on both alike.
         dropped = (*options.drop_cut, "fit_probability")
