@@ -65,11 +65,11 @@ class IaPopulation:
         step = self.mass_step * np.where(draws.massive_host, -0.5, 0.5)
         return self.ia_magnitude - self.alpha * draws.x1 + colour + step + draws.grey
 
-    def usual_dust(self, c: Floats) -> tuple[Floats, Floats]:
-        """Return the E(B-V) and R_V that a straight line predicts from c, over both kinds of host."""
+    def usual_dust(self, c: Floats) -> tuple[Floats, float]:
+        """Return the E(B-V) that a straight line predicts from c, and the usual R_V, in any host."""
         ebv, (mean, sigma) = (self.host_ebv + self.massive_ebv) / 2, self.colour
         r_v = np.mean(self._r_v(np.array([False, True]), np.full(2, 0.5)))
-        return ebv + ebv**2 / (ebv**2 + sigma**2 + 1e-12) * (c - mean - ebv), np.full(len(c), r_v)
+        return ebv + ebv**2 / (ebv**2 + sigma**2 + 1e-12) * (c - mean - ebv), float(r_v)
 
     def log_density(self, draws: IaDraws) -> Floats:
         """Return ln p(x1, c, E(B-V) | host mass), to within a constant."""

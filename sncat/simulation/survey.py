@@ -30,6 +30,7 @@ ROWS_PER_BLOCK = 200_000
 PEAK_SPREAD, MATCHED_PEAK_SPREAD = 8.0, 3.0
 POOL = 30  # explosions for each candidate, among which to find one of the right brightness
 SHALLOW = 6.0  # times the errors of the deepest band
+OPTICAL = np.linspace(3500.0, 7000.0, 30)  # rest-frame Angstrom, where fits measure the colour
 LARGEST_DISPERSION = 0.5  # SALT's colour dispersion grows without limit in the ultraviolet
 
 
@@ -172,15 +173,22 @@ class Survey:
         tints = np.exp(sigma * random.standard_normal(sigma.shape))
         if not self.population.ia.host_rv:
             return tints
-        # The model already reddens by c, which includes E(B-V), and `magnitude` includes A_B. What is left is
-        # the dust law's small difference from the colour law, for which one wavelength a band does. SALT is
-        # trained to be the mean supernova of each colour, so the intrinsic colour law cancels that mean.
-        colour_law, ia = self.ia_model.colour_law(rest_waves), drawn.ia
-        own, usual = (
-            ebv[:, None] * (_host_dust(rest_waves, r_v[:, None]) - (r_v[:, None] + 1) - colour_law)
-            for ebv, r_v in ((ia.host_ebv, ia.host_rv), self.population.ia.usual_dust(ia.c))
-        )
-        return tints * 10 ** (-0.4 * (drawn.model == IA)[:, None] * (own - usual))
+        ia = drawn.ia
+        usual_ebv, usual_rv = self.population.ia.usual_dust(ia.c)
+        # SALT is trained to be the mean supernova of each colour, so the intrinsic colour law cancels what
+        # usual dust adds to it. That leaves out the part which a fit takes for colour and brightness.
+        law = self.ia_model.colour_law
+        absorbed = np.polyfit(law(OPTICAL), self._beyond_colour_law(OPTICAL, usual_rv), 1)
+        usual = self._beyond_colour_law(rest_waves, usual_rv) - np.polyval(absorbed, law(rest_waves))
+        own = ia.host_ebv[:, None] * self._beyond_colour_law(rest_waves, ia.host_rv[:, None])
+        return tints * 10 ** (-0.4 * (drawn.model == IA)[:, None] * (own - usual_ebv[:, None] * usual))
+
+    def _beyond_colour_law(self, rest_waves: Floats, r_v: Floats | float) -> Floats:
+        """Return the extinction for E(B-V) = 1 that c and the magnitude, which include dust, leave out.
+
+        It is small, so one wavelength a band does.
+        """
+        return _host_dust(rest_waves, r_v) - (r_v + 1) - self.ia_model.colour_law(rest_waves)
 
     def _observe(
         self, visits: Curves, history: Ints, flux: Floats, tints: Floats, random: Generator
@@ -243,7 +251,7 @@ def log_selected(peak_mag: Floats, selection: Pair | None) -> Floats:
     )
 
 
-def _host_dust(rest_waves: Floats, r_v: Floats) -> Floats:
+def _host_dust(rest_waves: Floats, r_v: Floats | float) -> Floats:
     """Return the extinction for E(B-V) = 1 by O'Donnell's law, which is linear in R_V."""
     at_2, at_3 = (Dust("od94", value).magnitudes(rest_waves.clip(1000, 33_000)) for value in (2.0, 3.0))
     return at_2 + (r_v - 2) * (at_3 - at_2)

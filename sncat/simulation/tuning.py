@@ -46,14 +46,14 @@ _BY_HOST = {
     "x1_above": Prior(0.7, 0.4, is_log=True),
     "ebv": Prior(0.11, 0.5, is_log=True),
     "rv_mean": Prior(2.5, 0.8),
-    "rv_sigma": Prior(0.9, 0.4, is_log=True),
+    "rv_sigma": Prior(0.7, 0.7, is_log=True),
 }
 # What all surveys share. The priors are wide, and the same for light and massive hosts.
 PHYSICS = {
     "alpha": Prior(0.14, 0.05),
     "beta": Prior(2.1, 0.5),
-    "beta_scatter": Prior(0.3, 0.4, is_log=True),
-    "scatter": Prior(0.05, 0.7, is_log=True),
+    "beta_scatter": Prior(0.25, 0.7, is_log=True),
+    "scatter": Prior(0.07, 0.8, is_log=True),
     "mass_step": Prior(0.0, 0.04),
     "colour_mean": Prior(-0.075, 0.03),
     "colour_sigma": Prior(0.048, 0.3, is_log=True),
@@ -70,6 +70,8 @@ FEWEST_FOR_RESIDUALS = 8
 LOG_ODDS_ERROR, DEPTH_ERROR = 1.5, 0.02
 # Histories are borrowed from objects that were found, and so favour deep fields. These weights undo that.
 DEPTH_TILTS = ("depth_tilt_low_z", "depth_tilt_mid_z", "depth_tilt_high_z")
+# Nearby searches of big galaxies find two humps in x1. These are ln(weight) near x1 = -2, -0.6 and 0.6.
+X1_KNOTS, X1_HUMPS = (-3, -1.2, 0, 1.2, 3), ("x1_weight_fast", "x1_weight_mid", "x1_weight_slow")
 STEP = 1e-3  # in prior widths
 
 
@@ -144,6 +146,7 @@ class Reweighting:
             + log_efficiency(simulated.z, simulated.redshift_efficiency)
         )
         self._by_depth = _depth_terms(simulated.z, simulated.sky_depth, z_knots)
+        self._by_x1 = splines(simulated.draws.x1, X1_KNOTS)[:, 1:4]
         self._by_z = np.array(
             [
                 log_efficiency(simulated.z, list(zip(z_knots, np.exp(step), strict=True)))
@@ -174,6 +177,7 @@ class Reweighting:
             + self._by_z @ [values[f"efficiency_{at}"] for at in range(1, len(self.z_knots))]
             + values["massive_log_odds"] * simulated.draws.massive_host
             + self._by_depth @ [values[name] for name in DEPTH_TILTS]
+            + self._by_x1 @ [values[name] for name in X1_HUMPS]
         )
         if simulated.host_z_pull is not None:
             pull, width = (
@@ -207,7 +211,7 @@ class Moments:
                 splines(z, z_knots),
                 products(broad, np.column_stack([10 * c, x1])),
                 products(hosts, splines(c, (-0.25, -0.12, -0.05, 0.02, 0.12, 0.3))),
-                products(hosts, splines(x1, (-3, -1.2, 0, 1.2, 3))),
+                products(hosts, splines(x1, X1_KNOTS)),
             ]
         )
         by_colour = products(hosts, splines(c, (-0.25, -0.04, 0.08, 0.3))) * (count >= FEWEST_FOR_RESIDUALS)
@@ -274,6 +278,7 @@ class Survey:
             "selection_width": Prior(0.4, 0.6, is_log=True),
             "massive_log_odds": Prior(0.0, 0.5),
             **dict.fromkeys(DEPTH_TILTS, Prior(0.0, 1.0)),
+            **dict.fromkeys(X1_HUMPS, Prior(0.0, 0.6)),
         }
         if simulated.host_z_pull is not None:
             self.priors["host_z_pull"] = Prior(1.0, 0.15, is_log=True)

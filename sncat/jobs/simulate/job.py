@@ -8,7 +8,7 @@ from sncat.schema.datasets import OBJECTS
 
 
 class Job:
-    algorithm = 5
+    algorithm = 6
 
     def __init__(self, options: Simulate, inputs: Inputs) -> None:
         self.options, self.like = options, None

@@ -16,10 +16,12 @@ from sncat.cosmology.distances import Cosmology, distance_modulus
 from sncat.errors import SncatError, suggestion
 from sncat.jobs.simulate.options import Simulate
 from sncat.jobs.simulate.setup import ia_population
+from sncat.jobs.tune.band_offsets import band_scatter
 from sncat.jobs.tune.surveys import CORRECTIONS_FILE, Fits, stored_surveys, supernovae, take
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
 from sncat.schema.measurements import POPULATIONS, SIMULATION_HISTOGRAMS
+from sncat.simulation.band_scatter import Estimate, next_scatter
 from sncat.simulation.calibrating import (
     Calibration,
     Given,
@@ -58,6 +60,7 @@ def write_tuning(
     mixed = {name: (fits.usable(truth=True), fits.run.dataset.options) for name, fits in contaminants.items()}
     surveys: dict[tuple[str, str], Given] = {}
     made: dict[tuple[str, str], Simulate] = {}
+    fitted: list[tuple[StoredRun, pa.Array, StoredRun, pa.Array]] = []
     for name, fits in simulations:
         rows = fits.usable(truth=True, depth=True)
         for source in np.unique(rows["z_source"]).tolist():
@@ -68,6 +71,7 @@ def write_tuning(
             if len(own["z"]) and len(ia["z"]) >= FEWEST_SIMULATED:
                 made[name, source] = fits.run.dataset.options
                 surveys[name, source] = _given(own, ia, made[name, source], source, mixed.get(name))
+                fitted.append((data[name].run, own["object_id"], fits.run, ia["object_id"]))
     for name, rows in observed.items():
         for source in set(rows["z_source"][rows["p_ia"] > LEAST_P_IA]):
             if (name, source) not in surveys:
@@ -81,7 +85,14 @@ def write_tuning(
         {(one["dataset"], one["z_source"]): one["values"] for one in stored_surveys(start)} if start else {}
     )
     begun = [earlier[key] for key in surveys] if surveys.keys() <= earlier.keys() else []
-    _write(output, surveys, made, calibrate(list(surveys.values()), fixed, begun))
+    found = calibrate(list(surveys.values()), fixed, begun)
+    scatters = []
+    for (real, ids, simulated, their_ids), result in zip(fitted, found.surveys, strict=True):
+        theirs = band_scatter(simulated, their_ids, result.weight / np.sum(result.weight**2))
+        scatters.append(
+            (band_scatter(real, ids, result.p_ia), theirs, simulated.dataset.options.colour_scatter)
+        )
+    _write(output, surveys, made, found, next_scatter(scatters))
 
 
 def _cosmology(made: Simulate) -> Cosmology:
@@ -142,9 +153,11 @@ def _write(
     surveys: Mapping[tuple[str, str], Given],
     made: Mapping[tuple[str, str], Simulate],
     found: Calibration,
+    colour_scatter: Estimate,
 ) -> None:
     names, stored = [name for name, _ in surveys], list[dict[str, Any]]()
     parameters = _parameter_rows(None, found.surveys[0].tuned, PHYSICS)
+    parameters.append({"survey": None, "parameter": "colour_scatter", **colour_scatter._asdict()})
     bins: list[pa.Table] = []
     for at, ((key, given), result) in enumerate(zip(surveys.items(), found.surveys, strict=True)):
         label, values = key[0] + f" ({key[1]} z)" * (names.count(key[0]) > 1), result.tuned.values
@@ -157,6 +170,7 @@ def _write(
         following = asdict(result.next_population) | {
             "cosmology": {"omega_m": found.cosmology.omega_m, "w": found.cosmology.w},
             "redshift_efficiency": result.next_efficiency,
+            "colour_scatter": colour_scatter.value,
             "host_z_pull": values.get("host_z_pull", 1.0),
         }
         sample = fitted_sample(given, result, found.mixture, at)

@@ -13,7 +13,7 @@ from sncat.schema.salt import SALT_FITS
 
 
 class Job:
-    algorithm = 4
+    algorithm = 6
 
     def __init__(self, options: Tune, inputs: Inputs) -> None:
         self.options = options
