@@ -96,7 +96,8 @@ def mocks(catalog, folder, asked):
     for name, options in surveys.items():
         catalog.ingest(release / f"6_SIMULATIONS/PHOTOMETRY/SIM{name}REAL_4D_BS20", name=name, **options)
     model = release / "3_SALT2/SALT2_B21trained_withsys/SALT2.MODEL000"
-    cost = call(lambda: catalog.measure(dataset=list(surveys), salt_model=str(model), name="mocks"))
+    settings = {"dataset": list(surveys), "salt_model": str(model), "dust": asked.dust}
+    cost = call(lambda: catalog.measure(name="mocks", **settings))
     rows = catalog.sql(
         """
         select selected.dataset, selected.z, objects.c, objects.host_step, selected.weight, selected.mu_err,
@@ -197,6 +198,7 @@ def main():
     parser.add_argument(
         "--third", action="store_true", help="only the SNPCC objects whose ID is a multiple of 3"
     )
+    parser.add_argument("--dust", default="ccm89", help="the mocks' Milky Way law is ccm89")
     parser.add_argument("--targets", type=int, default=50)
     parser.add_argument("--first", type=int, default=0, help="the number of the first target")
     parser.add_argument("--catalog", type=Path, help="keep the runs here, to resume or reuse them")

@@ -9,10 +9,10 @@ from sncat.jobs.select.plan import FREE_FIT_OPTIONS
 from sncat.runs.stored import StoredRun
 
 # Each option of `measure` that sets up the fits, with its name in `fit salt`
-FIT_OPTIONS = {"salt_model": "model"} | {name: name for name in ("redshift", "wave_range", "phase_range")}
+FIT_OPTIONS = {"salt_model": "model"} | {
+    name: name for name in ("redshift", "wave_range", "phase_range", "dust")
+}
 CLASSIFIER_OPTIONS = ("cc_templates", "classifier", "seed")
-# A systematic variant changes these in the data's fits, and keeps the nominal corrections.
-CALIBRATION_OPTIONS = {"dust", "r_v", "mwebv_scale", "zp_offset", "wave_shift", "bandpass"}
 
 
 def _flag(name: str) -> str:
@@ -73,9 +73,8 @@ def check_tuning(
             )
         if not run.job == nominal.job == FitSalt.command:
             continue
-        free = FREE_FIT_OPTIONS | (CALIBRATION_OPTIONS if dataset in own else set())
         ours, theirs = (
-            {name: value for name, value in one.options.written().items() if name not in free}
+            {name: value for name, value in one.options.written().items() if name not in FREE_FIT_OPTIONS}
             for one in (run, nominal)
         )
         if dataset not in own and run.record.result.fingerprints != nominal.record.result.fingerprints:

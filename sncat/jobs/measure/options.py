@@ -41,6 +41,7 @@ class Measure(SampleOptions):
         Pair | None,
         Doc("Rest-frame days to fit. By default -15,45, or all with --redshift free.", metavar="FROM,TO"),
     ] = None
+    dust: Annotated[Literal["f99", "ccm89", "od94"], Doc("The law of Milky Way dust.")] = "f99"
     rule: Annotated[
         str,
         Doc(

@@ -1,7 +1,7 @@
 """The runs that a measurement is made of. Each is an ordinary run, named after the measurement."""
 
 import zlib
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from sncat.jobs.measure.given import (
 )
 from sncat.jobs.measure.options import Measure
 from sncat.jobs.predict.options import Predict
+from sncat.jobs.simulate.imitating import WRONG_HOSTS, contaminants, same_fit
 from sncat.jobs.simulate.options import Simulate
 from sncat.jobs.training.sources import IA_PRIORS
 from sncat.jobs.tune.options import Tune
@@ -32,18 +33,12 @@ from sncat.schema.salt import SALT_FITS
 
 # SALT is least reliable in the rest-frame ultraviolet, which only the most distant supernovae are seen in.
 WAVE_RANGE, PHASE_RANGE = (3500.0, 7000.0), (-15.0, 45.0)
-V19 = (
-    *("1998bw", "2004fe", "2004gv", "2005bf", "2006t", "2006aa", "2006aj", "2007y", "2008fq"),
-    *("2009n", "2009bb", "2009ip", "2009kr", "2010al", "2011ei", "2012ap", "2013fs", "2013ge"),
-)
-CONTAMINANTS = (*(f"v19-{name}" for name in V19), "analytic", "peculiar")
-OFFLINE_CONTAMINANTS = ("analytic", "lookalike", "peculiar")
 # The classifier must meet enough distant contaminants, so they start brighter than nature's. BEAMS then
 # fits their true level and brightness.
 CC_OFFSET = -0.75
 TREES = {"n_estimators": "250", "max_depth": "4", "learning_rate": "0.07", "colsample_bynode": "0.5"}
 FIRST_MAGNITUDE = -19.5  # of a Ia without dust
-LENSING, WRONG_HOSTS = 0.055, 0.01
+LENSING = 0.055
 FEWEST_TRAINED, MOST_TRAINED = 8000, 40_000
 FEWEST_SIMULATED, MOST_SIMULATED = 3000, 400_000  # in a round
 SMALLEST_SURVEY = 600  # one with fewer Ia needs as large a simulation, to learn the same functions
@@ -127,6 +122,7 @@ class Steps:
             redshift=options.redshift,
             wave_range=options.wave_range or (None if is_free else WAVE_RANGE),
             phase_range=options.phase_range or (None if is_free else PHASE_RANGE),
+            dust=options.dust,
             prior=IA_PRIORS if is_free else {},
             quick_scan=is_free,
         )
@@ -176,24 +172,16 @@ class Steps:
                 **start | settings,
             )
         )
-        same = {
-            "name": self._name(stem, "fits"),
-            "dataset": simulation.name,
-            "zp_offset": {},
-            "wave_shift": {},
-            "bandpass": {},
-        }
-        return self.run(replace(fits.options, **same))
+        return self.run(same_fit(fits, simulation.name, self._name(stem, "fits")))
 
     def _classify(self, dataset: str, rows: Any) -> None:
         options, fits = self.options, self.fits[dataset]
-        is_offline = fits.options.model == "hsiao-salt"
         simulated = self._simulate(
             dataset,
             f"{dataset}.mixed",
             count=int(np.clip(8 * len(rows["z"]), FEWEST_TRAINED, MOST_TRAINED)),
             z_range=_z_range(rows["z"], np.ones(len(rows["z"])), str(rows["z_source"][0])),
-            cc_templates=options.cc_templates or (OFFLINE_CONTAMINANTS if is_offline else CONTAMINANTS),
+            cc_templates=options.cc_templates or contaminants(fits.options.model),
             cc_offset=CC_OFFSET,
             spec_z_fraction=round(float(np.mean(rows["z_source"] == "spec")), 2),
         )

@@ -177,6 +177,7 @@ def measure_variants(variants: Sequence[Variant], nominal: Steps) -> list[Measur
             fix={},
             simulated=Measure.simulated,
             salt_model=Measure.salt_model,  # the fits bring their own
+            dust=Measure.dust,
             **variant.on_top_of(options, OF_DISTANCES) | (classifier or UNUSED_CLASSIFIER),
         )
         measured.append(Measured(variant, nominal.run(changed)))

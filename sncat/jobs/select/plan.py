@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sncat.errors import SncatError
 from sncat.jobs.select.cuts import Cuts, failing_objects
 from sncat.jobs.select.options import QUALITY_CUTS, Rule, Select
+from sncat.jobs.simulate.imitating import CORRECTIONS
 from sncat.runs.inputs import Inputs
 from sncat.runs.stored import StoredRun
 from sncat.schema.datasets import DATASETS, TRUTH
@@ -16,7 +17,7 @@ from sncat.storage.records import Run
 
 # Options of `fit salt` that may differ between a target and its calibration.
 FREE_FIT_OPTIONS = {"name", "dataset", "model", "posterior", "samples", "seed"}
-FREE_FIT_OPTIONS |= {"bandpass", "zp_offset", "wave_shift", "mwebv_scale"}
+FREE_FIT_OPTIONS |= set(CORRECTIONS)
 ULTRAVIOLET = 3500.0  # Angstrom, in the rest frame. Bluer than this, real Ia differ most from SALT
 
 

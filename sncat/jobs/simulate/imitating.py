@@ -1,6 +1,5 @@
 """What the jobs that simulate a user's survey share: its contaminants, and fits like the data's."""
 
-from dataclasses import replace
 from typing import Any
 
 from sncat.runs.stored import StoredRun
@@ -12,8 +11,8 @@ V19 = (
 CONTAMINANTS = (*(f"v19-{name}" for name in V19), "analytic", "peculiar")
 OFFLINE_CONTAMINANTS = ("analytic", "lookalike", "peculiar")
 WRONG_HOSTS = 0.01
-# These options mend the data's calibration, and a simulation's is right as it is.
-CORRECTIONS = ("zp_offset", "wave_shift", "bandpass")
+# These options mend the data's calibration and Milky Way dust. A simulation's are right by default.
+CORRECTIONS = ("zp_offset", "wave_shift", "bandpass", "dust", "r_v", "mwebv_scale")
 
 
 def contaminants(salt_model: str) -> tuple[str, ...]:
@@ -23,5 +22,5 @@ def contaminants(salt_model: str) -> tuple[str, ...]:
 
 def same_fit(fit: StoredRun, simulation: str, name: str) -> Any:
     """Return the options that fit a simulation as the data were fitted."""
-    uncorrected: dict[str, Any] = {option: {} for option in CORRECTIONS if hasattr(fit.options, option)}
-    return replace(fit.options, name=name, dataset=simulation, **uncorrected)
+    kept = {option.name: value for option, value in fit.options.items() if option.name not in CORRECTIONS}
+    return type(fit.options)(**kept | {"name": name, "dataset": simulation})

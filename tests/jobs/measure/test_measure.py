@@ -5,6 +5,8 @@ import pytest
 
 import sncat
 from sncat import SncatError
+from sncat.jobs.simulate.imitating import same_fit
+from sncat.runs.stored import find_run
 
 TARGET = {"cosmology": {"w": -0.7}, "cc_rate": (0, 0), "typed_fraction": 1, "beta": 2.2, "scatter": 0.04}
 TARGET |= {"host_rv": (3.4, 0.5), "massive_rv": (1.5, 0.5), "host_ebv": 0.12}
@@ -225,3 +227,13 @@ def test_a_cut_that_names_a_data_set_acts_on_its_simulation_too(measured):
     catalog.tune(fits="m.near.fits", simulated="m.near.sim2.fits", cut=cut, name="blue")
     colours = catalog.sql("from simulation_histograms where run = 'blue' and quantity = 'c'")
     assert colours.simulated.sum() == pytest.approx(colours.observed.sum(), rel=0.04)
+
+
+def test_a_simulation_is_fitted_with_its_own_milky_way_dust_and_calibration(measured):
+    # Fitted with the data's scale, the simulation would show a bias, and its correction would undo the scale.
+    catalog, _ = measured
+    settings = {"dust": "ccm89", "mwebv_scale": 0.5, "zp_offset": {"B": 0.1}, "phase_range": (-10, 40)}
+    catalog.fit_salt(dataset="near", model="hsiao-salt", name="scaled", **settings)
+    options = same_fit(find_run(catalog._folder, "scaled"), "simulation", "its_fits")
+    assert (options.dust, options.mwebv_scale, options.zp_offset) == ("f99", 1, {})
+    assert options.phase_range == (-10, 40)
