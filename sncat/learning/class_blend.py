@@ -1,4 +1,4 @@
-"""The default multiclass model: trees, a network and a discriminant for each fold, blended and calibrated."""
+"""The default multiclass model: trees, a network and discriminants for each fold, blended and calibrated."""
 
 from functools import partial
 from typing import Self
@@ -16,10 +16,10 @@ from sncat.learning.examples import Examples, folds_of
 from sncat.parallel import ordered_map
 
 BALANCE = 0.5  # a row's weight is its class's share to minus this power
-# The blend's prior: on the weight of each of the three, and on each class's offset from its share.
-WEIGHT_MEAN, WEIGHT_SIGMA, OFFSET_SIGMA = 0.3, 0.3, 0.5
+# The blend's prior: on the weight of each model, and on each class's offset from its share.
+WEIGHT_MEAN, WEIGHT_SIGMA, OFFSET_SIGMA = 0.25, 0.3, 0.5
 
-Member = tuple[ClassTrees, Singles, Discriminant]
+Member = tuple[ClassTrees, Singles, list[Discriminant]]
 
 
 class ClassBlend(Blend):
@@ -65,18 +65,19 @@ class ClassBlend(Blend):
             trees.fit(features[own], labels[own], weight[own])
             targets = np.vstack([np.eye(len(totals))[labels], trees.predict_proba(others)], dtype=np.float32)
             shares = np.concatenate([LABEL_WEIGHT * weight * own, np.ones(len(others))])
+            pair = Discriminant(ridge=1.5, kept=0.9), Discriminant(ridge=0.3, kept=0.99, most=12)
             return (
                 trees,
                 self._network(inputs, targets, shares, seeds[fold], partial(softmax, axis=1)),
-                Discriminant().fit(own_inputs[own], labels[own], weight[own], examples.weight[own]),
+                [one.fit(own_inputs[own], labels[own], weight[own], examples.weight[own]) for one in pair],
             )
 
         self.members_ = list(ordered_map(member, range(FOLDS)))
         self.log_shares_ = np.log(totals * gains / totals.sum())
-        evidence = np.empty((len(features), len(totals), 3))
-        for fold, trio in enumerate(self.members_):
+        evidence = np.empty((len(features), len(totals), 4))
+        for fold, models in enumerate(self.members_):
             rows = np.flatnonzero(folds == fold)
-            evidence[rows] = self._evidence(features[rows], inputs[rows], trio)
+            evidence[rows] = self._evidence(features[rows], inputs[rows], models)
         self.weights_, self.offsets_ = _blending(evidence, labels, examples.calibration_weight)
         return self
 
@@ -86,12 +87,12 @@ class ClassBlend(Blend):
         return softmax(mean @ self.weights_ + self.offsets_, axis=1)
 
     def _evidence(self, features: Floats, inputs: Singles, member: Member) -> Floats:
-        """Return ln(p / the share at which the class was learnt), as (rows, classes, the three models)."""
-        trees, weights, discriminant = member
+        """Return ln(p / the share at which the class was learnt), as (rows, classes, models)."""
+        trees, weights, discriminants = member
         found = [
             log_softmax(trees.decision_function(features), axis=1),
             log_softmax(network.outputs(weights, self.sizes_, inputs), axis=1),
-            discriminant.log_probabilities(inputs),
+            *(one.log_probabilities(inputs) for one in discriminants),
         ]
         return np.stack(found, axis=2) - self.log_shares_[:, None]
 

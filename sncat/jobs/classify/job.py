@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 8
+    algorithm = 9
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
