@@ -15,13 +15,15 @@ EVENT = (-30.0, 60.0)  # days from the brightest point, within which the cadence
 NIGHT = 0.5  # days
 FEWEST = 5  # objects that can show a data set to be unlike another
 STANDARD_ERRORS = 3.0
+FEWEST_POINTS = 200  # that can show a survey to keep only its detections
+SEEN = 2.0  # S/N
 
 
 class Traits(NamedTuple):
     """Each is NaN where an object does not show it.
 
     `depth` is (objects, bands): the 5 sigma limiting magnitude. `peak` is a magnitude, `cadence` the log of
-    the mean days between nights, and `redshift` the log of the one that the model is given.
+    the mean days between a band's nights, and `redshift` the log of the one that the model is given.
     """
 
     depth: Floats
@@ -43,7 +45,7 @@ class Limit(NamedTuple):
 
 
 DEPTH, PEAK = Limit(0.9, 0.05, 0.5), Limit(2.0, 0.05, 0.5)
-CADENCE, REDSHIFT = Limit(np.log(2.2), 0.05, np.log(1.5)), Limit(np.log(1.5), 0.01, np.log(1.2))
+CADENCE, REDSHIFT = Limit(np.log(2), 0.1, np.log(1.5)), Limit(np.log(1.5), 0.01, np.log(1.2))
 
 
 @np.errstate(all="ignore")
@@ -59,9 +61,12 @@ def traits(curves: Curves, band_count: int, z: Floats) -> Traits:
     is_peak = phase == 0
     np.fmax.at(flux := np.full(count, np.nan), owner[is_peak], curves.flux[is_peak])
     event = keep_rows(curves, (phase > EVENT[0]) & (phase < EVENT[1]))
-    gaps, after = np.diff(event.mjd), owners(event)[1:]
-    is_gap = (gaps > NIGHT) & (after == owners(event)[:-1])
-    days, nights = (np.bincount(after[is_gap], weights, count) for weights in (gaps[is_gap], None))
+    series = owners(event) * band_count + event.band
+    order = np.argsort(series, kind="stable")
+    gaps, series = np.diff(event.mjd[order]), series[order]
+    is_gap = (gaps > NIGHT) & (np.diff(series) == 0)
+    owner = series[1:][is_gap] // band_count
+    days, nights = (np.bincount(owner, weights, count) for weights in (gaps[is_gap], None))
     return Traits(
         depth=np.where(np.isnan(mean), deepest, mean).reshape(count, band_count),
         peak=np.where(unfinished | ~(flux > 0), np.nan, ZERO_POINT - 2.5 * np.log10(flux)),
@@ -160,3 +165,11 @@ def is_younger(trained: Traits, given: Traits) -> bool:
     share = trained.is_unfinished.mean()
     error = np.sqrt(share * (1 - share) / len(given.is_unfinished))
     return bool(given.is_unfinished.mean() > min(1.25 * share + 0.02 + 2 * error, (1 + share) / 2))
+
+
+def detection_threshold(curves: Curves) -> float | None:
+    """Return the S/N below which a survey's points were left out, or None if it has non-detections."""
+    if len(curves.flux) < FEWEST_POINTS:
+        return None
+    least = float(np.quantile(curves.flux / curves.flux_err, 0.001))
+    return min(least, SEEN) if least > 1 else None

@@ -15,7 +15,7 @@ from sncat.jobs.photoz.options import Photoz
 from sncat.jobs.predict.comparing import Comparison
 from sncat.jobs.predict.flags import Flags, report_flags
 from sncat.jobs.predict.trained import TrainingObjects
-from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk
+from sncat.jobs.training.chunk_sources import ChunkSources
 from sncat.jobs.training.models import stored_model
 from sncat.jobs.training.sample import Objects
 from sncat.jobs.training.sources import Sources
@@ -42,7 +42,6 @@ class PredictChunk:
     """Gives a chunk's rows, on a thread or a worker. `known` has the traits of the training objects."""
 
     dataset: StoredRun
-    days: float | None
     left_out: list[TrainingObjects]
     comparison: Comparison
     known: Traits
@@ -53,8 +52,7 @@ class PredictChunk:
         positions = np.flatnonzero(
             ~np.any([one.are_in(chunk, self.dataset) for one in self.left_out], axis=0)
         )
-        if self.days is not None:
-            chunk = cut_chunk(chunk, self.days)
+        chunk = self.comparison.prepared(chunk)
         traits = self.comparison.traits(chunk)
         flags = Flags(
             ids=chunk.objects["object_id"].combine_chunks(),
@@ -82,7 +80,6 @@ def apply_model(job: "Job", output: Output) -> None:
     with h2o_server() if by_h2o else nullcontext(), threadpool_limits(1):
         function = PredictChunk(
             dataset=job.dataset,
-            days=options.days,
             left_out=left_out,
             comparison=job.comparison,
             known=job.comparison.traits(training.sample),

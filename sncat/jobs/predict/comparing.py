@@ -3,10 +3,11 @@
 import numpy as np
 
 from sncat.errors import SncatError
+from sncat.fitting.events import keep_rows
 from sncat.jobs.predict.options import Predict
 from sncat.jobs.predict.samples import sample_of, traits_of
 from sncat.jobs.simulate.training_set import SIMULATION
-from sncat.jobs.training.chunk_sources import cut_chunk
+from sncat.jobs.training.chunk_sources import can_refit, cut_chunk, with_curves
 from sncat.jobs.training.sample import fitted_bands
 from sncat.jobs.training.sources import Sources
 from sncat.learning import limits
@@ -31,9 +32,15 @@ class Comparison:
         self.is_early = getattr(trained.options, "early", False)
         self._unused = [band for band in band_names(dataset) if band not in self.bands]
 
-        sample = sample_of(dataset)
-        sample = sample if options.days is None else cut_chunk(sample, options.days)
-        now, references = self.traits(sample), [self.traits(sample_of(self.learnt_from))]
+        sample, reference = sample_of(dataset), sample_of(self.learnt_from)
+        self._days, self._least_snr = options.days, None
+        if not options.features and all(map(can_refit, like.fits.values())):
+            # A model that has seen only detections would misread the upper limits in alerts.
+            least, curves = limits.detection_threshold(reference.curves), self.prepared(sample).curves
+            self._least_snr = least if least and (curves.flux < curves.flux_err).any() else None
+        self.changes_curves = self._days is not None or self._least_snr is not None
+        sample = self.prepared(sample)
+        now, references = self.traits(sample), [self.traits(reference)]
         # A simulation stands for the survey that it imitates, so more of that survey is never refused.
         if self.simulation and len((imitated := sample_of(trained.dataset)).objects) >= FEWEST_IMITATED:
             references.append(self.traits(imitated))
@@ -56,10 +63,21 @@ class Comparison:
             )
         return found
 
+    def prepared(self, chunk: Chunk) -> Chunk:
+        """Return the chunk with only the points that the model is to see."""
+        if self._days is not None:
+            chunk = cut_chunk(chunk, self._days)
+        if self._least_snr is None:
+            return chunk
+        curves = chunk.curves
+        return with_curves(chunk, keep_rows(curves, curves.flux >= self._least_snr * curves.flux_err))
+
     def traits(self, chunk: Chunk) -> limits.Traits:
         return traits_of(chunk, self.bands, self._redshift)
 
     def report(self, output: Output) -> None:
+        if self._least_snr:
+            output.report(points_not_used=f"those below S/N {self._least_snr:.2g}, as in training")
         if self._unused:
             output.report(bands_not_used=" ".join(self._unused))
         if self._differences:

@@ -34,14 +34,14 @@ class Job:
         check_inputs(trained, like, dataset)
         # This reads only a sample, and spares the fits of a data set that would be refused.
         self.comparison = Comparison(trained, like, dataset, options)
-        if options.days is None:
+        if not self.comparison.changes_curves:
             sources = matching_sources(like, dataset, options, inputs)
             self.fits = stored_fits(sources, like)
             self.bad_points = max(fit.summary.get("bad_points", 0) for fit in sources.fits.values())
         else:
             self.fits, self.bad_points = fresh_fits(like, dataset, inputs), 0
-        # Earlier answers are kept after an append only while this stays the same.
-        inputs.fingerprint("has unfinished curves", str(self.comparison.is_younger))
+        # Earlier answers are kept after an append only while the curves are treated in the same way.
+        inputs.fingerprint("treatment", str([self.comparison.is_younger, self.comparison.changes_curves]))
         self.training_fits = None
         if self.comparison.is_younger and all(map(can_refit, like.fits.values())):
             self.training_fits = fresh_fits(like, self.comparison.learnt_from, inputs)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sncat.arrays import Floats, Ints
-from sncat.curves import joined
+from sncat.curves import Curves, joined
 from sncat.errors import SncatError
 from sncat.fitting.events import in_bands
 from sncat.jobs.fit.repeating import SALT_BANDS, Fitter, fitter_like
@@ -29,7 +29,12 @@ from sncat.storage.table import Table
 
 def cut_chunk(chunk: Chunk, days: float | Floats) -> Chunk:
     """Return the chunk as it was `days` after each object's first detection."""
-    curves, place = until(chunk.curves, days), chunk.objects.schema.get_field_index("n_obs")
+    return with_curves(chunk, until(chunk.curves, days))
+
+
+def with_curves(chunk: Chunk, curves: Curves) -> Chunk:
+    """Return the same objects with fewer points, which `n_obs` then counts."""
+    place = chunk.objects.schema.get_field_index("n_obs")
     objects = chunk.objects.set_column(place, "n_obs", pa.array(np.diff(curves.offsets), pa.int32()))
     return Chunk(objects, curves, chunk.bands)
 
@@ -71,10 +76,7 @@ class ChunkSources:
 
     def __call__(self, chunk: Chunk) -> Sources:
         bands = self._described[BANDPASSES]["band"]
-        curves = in_bands(chunk.curves, chunk.bands, bands.to_pylist())
-        objects = chunk.objects.set_column(
-            chunk.objects.schema.get_field_index("n_obs"), "n_obs", pa.array(np.diff(curves.offsets))
-        )
+        objects, curves, _ = with_curves(chunk, in_bands(chunk.curves, chunk.bands, bands.to_pylist()))
         points = {"mjd": curves.mjd, "flux": curves.flux, "flux_err": curves.flux_err}
         band = pa.DictionaryArray.from_arrays(curves.band, bands.combine_chunks())
         dataset = HeldRun(

@@ -88,3 +88,21 @@ def test_a_model_of_whole_curves_is_flagged_and_calibrated_on_young_ones(catalog
     for _, half in found.groupby(found.p_ia.rank(method="first") > len(found) / 2):
         tolerance = fraction_tolerance(float(half.p_ia.mean()), 400, 250)  # half of each data set
         assert half.is_ia.mean() == pytest.approx(half.p_ia.mean(), abs=tolerance)
+
+
+def test_a_model_that_saw_only_detections_is_not_shown_upper_limits(catalog):
+    is_seen = "flux > 2 * flux_err"
+    copy_of(catalog, "detections", points=is_seen, objects="object_id like '%0' or object_id like '%1'")
+    labels = catalog.sql("select object_id, type as spec_type from truth where dataset = 'other'")
+    copy_of(catalog, "taught", points=is_seen, objects="object_id not like '%0' and object_id not like '%1'")
+    catalog.ingest(objects=labels, append=True, name="taught")
+    catalog.fit_bazin(dataset="taught", name="taught_bazin")
+    catalog.classify(features="taught_bazin", method="xgb", train="all", name="run")
+    copy_of(catalog, "alerts", objects="object_id like '%0' or object_id like '%1'")
+    with_limits, without = (
+        catalog.predict(using="run", dataset=name, name=f"on_{name}") for name in ("alerts", "detections")
+    )
+    assert "below S/N 2" in with_limits.summary["points_not_used"]
+    both = with_limits.frame().merge(without.frame(), on="object_id")
+    assert len(both) > 25
+    assert both.p_ia_x.tolist() == both.p_ia_y.tolist()
