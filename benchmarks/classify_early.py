@@ -38,10 +38,8 @@ def scores(found, labels):
 
 def row(model, age, every, third, target="", is_met=True):
     verdict = target and f"{target}, {'met' if is_met else 'MISSED'}"
-    print(
-        f"| {model} | {age} | {every.auc:.4f} | {third.auc:.4f} | {every.calibration_error:.3f} | {verdict} |",
-        flush=True,
-    )
+    figures = f"{every.auc:.4f} | {third.auc:.4f} | {every.calibration_error:.3f}"
+    print(f"| {model} | {age} | {figures} | {verdict} |", flush=True)
 
 
 def main(catalog):

@@ -20,8 +20,9 @@ from sncat.runs.output import Output
 MOST_CUTS, FEWEST_CUTS = 8, 2  # of each curve
 ENOUGH_ROWS = 30_000  # a large training set covers every age with fewer cuts of each curve
 BLOCK = 2000  # objects that one step fits
-# What an object's whole curve counts for, and all of its cuts together. In calibration each counts a half.
+# What an object's whole curve counts for in learning, and all of its cuts together.
 WHOLE_WEIGHT, CUTS_WEIGHT = 1.0, 2.0
+WHOLE_SHARE = 0.2  # of the one object that its rows count for in calibration
 
 
 class EarlyExamples:
@@ -66,7 +67,10 @@ class EarlyExamples:
         def at_every_age(positions: Ints) -> Examples:
             own, young = whole.take(positions), cuts.take(np.isin(owner, positions))
             return joined_examples(
-                [_weighed(own, WHOLE_WEIGHT, 0.5), _weighed(young, CUTS_WEIGHT / count, 0.5 / count)]
+                [
+                    _weighed(own, WHOLE_WEIGHT, WHOLE_SHARE),
+                    _weighed(young, CUTS_WEIGHT / count, (1 - WHOLE_SHARE) / count),
+                ]
             )
 
         return at_every_age

@@ -53,8 +53,8 @@ class Typing:
 
     def probabilities(self, sources: Sources, positions: Ints | slice = slice(None)) -> tuple[Floats, Bools]:
         """Return a row like `prior` for each of these objects, and which of all objects have no features."""
-        early = getattr(self.options, "early", False)
-        features = read_features(sources, shapes_only=self.options.shapes_only, early=early)
+
+        features = read_features(sources, shapes_only=self.options.shapes_only, early=self.options.early)
         values, is_blank = features.in_order(self.names)[positions], features.is_blank
         p = np.tile(self.prior, (len(values), 1))
         if len(values):
