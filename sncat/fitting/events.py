@@ -34,12 +34,17 @@ def _brightest(offsets: Ints, mjd: Floats, floor: Floats, found: Floats) -> None
                 best, found[index] = score, mjd[row]
 
 
+def compilable(curves: Curves) -> Curves:
+    """Return the curves as writable, contiguous arrays. numba would compile everything again for others."""
+    return Curves._make(np.require(column, requirements="CW") for column in curves)
+
+
 def event_mjd(curves: Curves) -> Floats:
     """Return each object's time of greatest significant flux, NaN if it has no observations.
 
     A point counts for no more than its brightest neighbour, so one outlier cannot pass for the event.
     """
-    found = np.full(len(curves.offsets) - 1, np.nan)
+    curves, found = compilable(curves), np.full(len(curves.offsets) - 1, np.nan)
     _brightest(curves.offsets, curves.mjd, curves.flux - SIGMAS * curves.flux_err, found)
     return found
 

@@ -8,7 +8,7 @@ import numpy as np
 from sncat.arrays import Floats
 from sncat.fitting.bands import Bands
 from sncat.fitting.compiling import entry_point, kernel
-from sncat.fitting.simd import lanes
+from sncat.fitting.simd import aligned, lanes
 from sncat.fitting.simd.lanes import WIDTH, Lanes, Rows, clip, exp, full, lane, log, rows, sqrt
 
 LONGEST_SCALE = 300.0  # days
@@ -41,6 +41,13 @@ class _Point(NamedTuple):
 
     amplitude: float
     length: float
+
+
+class _Room(NamedTuple):
+    """Two packed lower triangles for each lane: the points' correlations, and a Cholesky factor."""
+
+    correlations: Rows
+    factor: Rows
 
 
 def log_bounds(bands: Bands, shortest_scale: float) -> tuple[Floats, Floats]:
@@ -79,7 +86,7 @@ def predict(bands: Bands, kernels: Kernels, times: Floats) -> tuple[Floats, Floa
 
 def _workspace(bands: Bands) -> Floats:
     size = int(np.diff(bands.offsets).max(initial=0)) + 2
-    return lanes.empty(size * (size + 1) // 2)
+    return aligned.zeros(2, size * (size + 1) // 2, WIDTH)
 
 
 @kernel
@@ -107,17 +114,25 @@ def _substitute(factor: Rows, row: int, count: int) -> Lanes:
 
 
 @kernel
-def _factorise(band: _Band, log_amplitude: Lanes, log_length: Lanes, factor: Rows) -> Lanes:
-    """Return the ln likelihood of eight kernels.
+def _correlate(band: _Band, log_length: Lanes, room: _Room) -> None:
+    decay, row = -0.5 * exp(-2.0 * log_length), 0
+    for i in range(len(band.time)):
+        for j in range(i):
+            room.correlations[row + j] = exp(clip(decay * (band.time[i] - band.time[j]) ** 2, -60.0, 0.0))
+        row += i + 1
 
-    `factor` gets the packed Cholesky factor, with its diagonal inverted, and then the whitened fluxes.
+
+@kernel
+def _factorise(band: _Band, log_amplitude: Lanes, room: _Room) -> Lanes:
+    """Return the ln likelihood of eight kernels, whose length scales are the last ones correlated.
+
+    `room.factor` gets the packed Cholesky factor, with its diagonal inverted, and then the whitened fluxes.
     """
-    count, log_variance = len(band.time), 2.0 * log_amplitude
-    variance, decay = exp(log_variance), -0.5 * exp(-2.0 * log_length)
+    count, variance, factor = len(band.time), exp(2.0 * log_amplitude), room.factor
     log_determinant, row = full(0.0), 0
     for i in range(count):
         for j in range(i):
-            factor[row + j] = variance * exp(clip(decay * (band.time[i] - band.time[j]) ** 2, -60.0, 0.0))
+            factor[row + j] = variance * room.correlations[row + j]
         pivot = clip(variance - _substitute(factor, row, i), 0.0, np.inf) + band.flux_err[i] ** 2
         factor[row + i] = 1.0 / sqrt(pivot)
         log_determinant += log(pivot)
@@ -128,14 +143,14 @@ def _factorise(band: _Band, log_amplitude: Lanes, log_length: Lanes, factor: Row
 
 
 @kernel
-def _scan(band: _Band, guess: float, lower: _Point, upper: _Point, factor: Rows, profile: Floats) -> None:
+def _scan(band: _Band, guess: float, lower: _Point, upper: _Point, room: _Room, profile: Floats) -> None:
     """Fill `profile` with a rough best ln amplitude (row 0) and ln likelihood (row 1) at each length."""
     spacing = (upper.length - lower.length) / (_SCANNED_LENGTHS - 1)
     for first in range(0, _SCANNED_LENGTHS, WIDTH):
-        length = lower.length + (first + lanes.load(_LANE, 0)) * spacing
-        below = _factorise(band, full(guess - 0.7), length, factor)
-        middle = _factorise(band, full(guess), length, factor)
-        above = _factorise(band, full(guess + 0.7), length, factor)
+        _correlate(band, lower.length + (first + lanes.load(_LANE, 0)) * spacing, room)
+        below = _factorise(band, full(guess - 0.7), room)
+        middle = _factorise(band, full(guess), room)
+        above = _factorise(band, full(guess + 0.7), room)
         slope, bend = 0.5 * (above - below), clip(2.0 * middle - above - below, 1e-9, np.inf)
         shift = clip(slope / bend, -1.5, 1.5)
         height = middle + shift * (slope - 0.5 * bend * shift)
@@ -178,12 +193,13 @@ def _newton(values: Lanes, at: _Point, lower: _Point, upper: _Point, reach: floa
 
 
 @kernel
-def _climb(band: _Band, start: _Point, lower: _Point, upper: _Point, factor: Rows) -> tuple[_Point, float]:
+def _climb(band: _Band, start: _Point, lower: _Point, upper: _Point, room: _Room) -> tuple[_Point, float]:
     """Return the nearest maximum of the likelihood, and its height."""
     across, along = _SPACING * lanes.load(_STENCIL[0], 0), _SPACING * lanes.load(_STENCIL[1], 0)
     at, trial, values, reach = start, start, full(-np.inf), 0.5
     for _ in range(40):
-        tried = _factorise(band, trial.amplitude + across, trial.length + along, factor)
+        _correlate(band, trial.length + along, room)
+        tried = _factorise(band, trial.amplitude + across, room)
         if lane(tried, 0) > lane(values, 0):
             at, values, reach = trial, tried, 2 * reach
         else:
@@ -196,12 +212,13 @@ def _climb(band: _Band, start: _Point, lower: _Point, upper: _Point, factor: Row
 
 @entry_point
 def _fit(
-    bands: Bands, guess: Floats, lowers: Floats, uppers: Floats, profile: Floats, room: Floats, best: Floats
+    bands: Bands, guess: Floats, lowers: Floats, uppers: Floats, profile: Floats, space: Floats, best: Floats
 ) -> None:
+    room = _Room(rows(space[0]), rows(space[1]))
     for index in range(len(best)):
         band = _band(bands, index)
         lower, upper = _Point(lowers[index, 0], lowers[index, 1]), _Point(uppers[index, 0], uppers[index, 1])
-        _scan(band, guess[index], lower, upper, rows(room), profile)
+        _scan(band, guess[index], lower, upper, room, profile)
         heights, highest, last = profile[1], -np.inf, _SCANNED_LENGTHS - 1
         for height in heights:
             highest = max(highest, height)
@@ -209,19 +226,21 @@ def _fit(
         for k in range(_SCANNED_LENGTHS):
             if heights[k] >= max(heights[max(k - 1, 0)], heights[min(k + 1, last)], highest - _RIVAL):
                 start = _Point(profile[0, k], (lower.length * (last - k) + upper.length * k) / last)
-                top, height = _climb(band, start, lower, upper, rows(room))
+                top, height = _climb(band, start, lower, upper, room)
                 if height > best[index, 2]:
                     best[index, 0], best[index, 1], best[index, 2] = top.amplitude, top.length, height
 
 
 @entry_point
 def _predict(
-    bands: Bands, kernels: Kernels, times: Floats, room: Floats, mean: Floats, variance: Floats
+    bands: Bands, kernels: Kernels, times: Floats, space: Floats, mean: Floats, variance: Floats
 ) -> None:
-    factor, points = rows(room), times.shape[1]
+    room = _Room(rows(space[0]), rows(space[1]))
+    factor, points = room.factor, times.shape[1]
     for index in range(len(times)):
         band, amplitude, length = _band(bands, index), kernels.amplitude[index], kernels.length_scale[index]
-        _factorise(band, full(math.log(amplitude)), full(math.log(length)), factor)
+        _correlate(band, full(math.log(length)), room)
+        _factorise(band, full(math.log(amplitude)), room)
         count = len(band.time)
         whitened = count * (count + 1) // 2
         row = whitened + count

@@ -11,7 +11,7 @@ import numpy as np
 
 from sncat.arrays import Bools, Floats, Ints
 from sncat.curves import Curves
-from sncat.fitting.compiling import as_int, inlined, kernel
+from sncat.fitting.compiling import inlined, kernel
 
 NIGHT = 0.5  # days
 TIME_SCALE = 25.0  # days
@@ -154,7 +154,7 @@ def _from_first(work: Work, neighbours: int, point: int) -> Prediction:
 @kernel
 def predict(curve: Curve, row: int, scale: Scale, work: Work) -> tuple[Prediction, Prediction, Prediction]:
     """Return predictions from other nights; from those and this night's other bands; and from all."""
-    other_nights = _gather(curve, row, IN_BAND, work.rows, as_int(0))
+    other_nights = _gather(curve, row, IN_BAND, work.rows, 0)
     other_nights = _gather(curve, row, IN_OTHER_BANDS, work.rows, other_nights)
     other_bands = _gather(curve, row, TONIGHT_IN_OTHER_BANDS, work.rows, other_nights)
     point = _gather(curve, row, TONIGHT_IN_BAND, work.rows, other_bands)

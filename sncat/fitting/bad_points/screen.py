@@ -22,6 +22,8 @@ from sncat.fitting.bad_points.neighbours import (
     significant_flux,
 )
 from sncat.fitting.compiling import entry_point, inlined, kernel
+from sncat.fitting.events import compilable
+from sncat.fitting.simd.references import by_reference
 
 SIGMAS = 4.5  # from the prediction, whose error includes how much a supernova can change
 NIGHT_SIGMAS = 6.0  # the same, from other nights alone
@@ -55,7 +57,7 @@ KEEP = Test(math.inf, math.inf, 0.0)
 def screen(curves: Curves) -> Screened:
     """Find the bad points. No object's depend on another's, nor on the unit of flux."""
     found = Screened(np.zeros(len(curves.mjd), bool), *np.zeros((2, len(curves.mjd))))
-    _screen_objects(curves, new_work(), found)
+    _screen_objects(compilable(curves), new_work(), found)
     return found
 
 
@@ -234,8 +236,12 @@ def _nights(curve: Curve, only_bad: bool) -> int:
 
 @entry_point
 def _screen_objects(curves: Curves, work: Work, found: Screened) -> None:
+    work, found = by_reference(work), by_reference(found)
     for index in range(len(curves.offsets) - 1):
-        curve, points = Curve(curves, found.is_bad, curves.offsets[index], curves.offsets[index + 1]), 0
+        curve = by_reference(
+            Curve(by_reference(curves), found.is_bad, curves.offsets[index], curves.offsets[index + 1])
+        )
+        points = 0
         most_nights = MOST_NIGHTS + MOST_SHARE * _nights(curve, False)
         while _reject_worst(curve, work, found):
             points += 1

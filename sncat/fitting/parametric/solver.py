@@ -20,7 +20,7 @@ from sncat.fitting.parametric.definition import (
     log_between,
 )
 from sncat.fitting.parametric.derivatives import UNDEFINED, derivatives_of
-from sncat.fitting.simd import lanes
+from sncat.fitting.simd import aligned
 from sncat.fitting.simd.lanes import (
     WIDTH,
     Lanes,
@@ -184,7 +184,7 @@ def fit(model: Model, bands: Bands, priors: str = "wide") -> Fits:
 
 def workspace(model: Model, points: int) -> Floats:
     """Return room for a model's terms at this many times, and for the solver to read a block past them."""
-    return lanes.empty(points * (len(model.parameters) + 1) + 4)
+    return aligned.zeros(points * (len(model.parameters) + 1) + 4, WIDTH)
 
 
 def _fit_block(model: Model, bands: Bands, priors: str) -> Fits:

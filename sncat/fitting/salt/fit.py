@@ -48,10 +48,9 @@ def fit_salt(problem: Problem, curves: Curves, mwebv: Floats, redshifts: Redshif
     minima = new_minima(targets, 1 if is_fixed.all() else MAX_ROWS)
     for fixed in np.unique(is_fixed):
         priors = np.where((is_fixed == fixed)[:, None, None], targets.priors, np.nan)
-        windows = problem.windows(is_fixed=fixed)
-        fit_objects(
-            problem.tables, work_for(problem, targets), targets._replace(priors=priors), windows, minima
-        )
+        windows, scans = problem.windows(is_fixed=fixed), None if fixed else minima.scans
+        work = work_for(problem, targets)
+        fit_objects(problem.tables, work, targets._replace(priors=priors), windows, minima, scans)
     return summarise(problem, targets, redshifts, minima)
 
 

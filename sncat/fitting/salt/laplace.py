@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from sncat.arrays import Floats
-from sncat.fitting.compiling import as_int, kernel
-from sncat.fitting.salt.solver import factorise
+from sncat.fitting.compiling import kernel
+from sncat.fitting.salt.solver import factorise, standard_error
 from sncat.fitting.salt.state import (
     DATA,
     LOWER,
@@ -57,20 +57,7 @@ def factorise_at_fixed_z(work: Work) -> None:
     """Factorise the last descent's system, so that no direction is much wider than its bounds."""
     for k in range(T0, PARAMETERS):
         work.system[k, k] += 1 / (work.prior[UPPER, k] - work.prior[LOWER, k]) ** 2
-    factorise(work.system, work.factor, as_int(1 << Z), 0.0)
-
-
-@kernel
-def standard_error(factor: Floats, parameter: int) -> float:
-    """Return the root of a diagonal element of (L L^T)^-1. Row DATA of `factor` is overwritten."""
-    column, variance = factor[DATA], 0.0
-    for row in range(parameter, PARAMETERS):
-        value = 1.0 if row == parameter else 0.0
-        for k in range(parameter, row):
-            value -= factor[row, k] * column[k]
-        column[row] = value / factor[row, row]
-        variance += column[row] ** 2
-    return math.sqrt(variance)
+    factorise(work.system, work.factor, 1 << Z, 0.0)
 
 
 @kernel

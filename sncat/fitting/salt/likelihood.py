@@ -5,102 +5,100 @@ The covariance is diagonal, plus one term in each band for the colour dispersion
 
 import math
 
-import numpy as np
-
-from sncat.arrays import Floats, Singles
-from sncat.fitting.compiling import as_int, inlined, kernel
-from sncat.fitting.salt.flux import evaluate, stencil
+from sncat.arrays import Floats
+from sncat.fitting.compiling import inlined, kernel
+from sncat.fitting.salt.flux import FLUX_ONLY, evaluate
 from sncat.fitting.salt.state import (
     DATA,
-    FLUX,
     MEAN,
-    MJD,
     MODEL_ERRORS,
+    MODEL_VARIANCE,
     PARAMETERS,
-    PLAIN_M0,
-    PLAIN_SUM,
     PRECISION,
+    SCATTER,
     SHARED,
+    T0,
     VARIANCE,
     WEIGHT,
     X0,
+    C,
     Point,
     Solution,
     Work,
+    Z,
 )
-from sncat.fitting.salt.tables import CELL, DISPERSION, ERRORS, Tables
-from sncat.fitting.simd.octets import blend
+from sncat.fitting.salt.tables import Tables
+from sncat.fitting.simd.lanes import WIDTH, any_of, full, log, read, scratch, sqrt, total, write
 
-# sncosmo's and snfit's values where an error map, or the model itself, is negative.
-NEGATIVE_VARIANCE, NEGATIVE_FLUX = 1e-4, 1e4
-TAIL_ERROR = 0.01  # relative error that each day after the model's last phase adds
-
-
-@inlined
-def _relative_variance(
-    tables: Tables, curves: Singles, phase: float, x1: float, m0: float, total: float
-) -> float:
-    if total <= 0:
-        return NEGATIVE_FLUX
-    cell, weights, _ = stencil(tables.error_phases, phase)
-    v00, v01, v11, scale = blend(curves, cell * CELL + ERRORS, CELL, weights)[:4]
-    variance = v00 + x1 * (2 * v01 + x1 * v11)
-    if variance < 0:
-        variance = NEGATIVE_VARIANCE
-    if tables.has_relative_errors:
-        variance *= (m0 * scale) ** 2
-    return variance / total**2 + (TAIL_ERROR * max(phase - tables.phases.last, 0.0)) ** 2
+_SIDE = DATA + 1
+_SQUARE = _SIDE * _SIDE
 
 
 @kernel
-def reweight(tables: Tables, work: Work, point: Point) -> None:
-    """Set the covariance to that of `point`, which must be the last one evaluated."""
-    points, amplitude, shrink = work.points, point.x0 * work.current[MODEL_ERRORS], 1 / (1 + point.z)
-    for band in range(len(work.curves)):
-        curves = work.curves[band]
-        for i in range(np.uint64(work.starts[band]), np.uint64(work.starts[band + 1])):
-            flux, variance = amplitude * work.rows[X0, i], points[VARIANCE, i]
-            if flux != 0:
-                phase = (points[MJD, i] - point.t0) * shrink
-                m0, total = points[PLAIN_M0, i], points[PLAIN_SUM, i]
-                variance += flux**2 * _relative_variance(tables, curves, phase, point.x1, m0, total)
-            points[WEIGHT, i], points[SHARED, i] = variance, flux * work.colours[band, DISPERSION]
-    weight, shared = points[WEIGHT], points[SHARED]
-    for k in range(work.starts[-1]):
-        weight[k] = 1 / math.sqrt(weight[k])
-        shared[k] *= weight[k]
+def reweight(work: Work, x0: float) -> None:
+    """Set the covariance to that of the last point evaluated, with this x0."""
+    if not work.current[MODEL_ERRORS]:
+        return
+    points = work.points
+    for i in range(0, work.starts[-1], WIDTH):
+        weight = 1.0 / sqrt(read(points, (VARIANCE, i)) + x0 * x0 * read(points, (MODEL_VARIANCE, i)))
+        write(points, (WEIGHT, i), weight)
+        write(points, (SHARED, i), x0 * read(points, (SCATTER, i)) * weight)
 
 
 @inlined
-def _dot(one: Floats, other: Floats, start: int, end: int) -> float:
-    total = 0.0
-    for i in range(np.uint64(start), np.uint64(end)):
-        total += one[i] * other[i]
-    return total
+def _correlate(work: Work, first: int, last: int) -> None:
+    """Fill `work.gram` for the parameters from `first` to `last` and the DATA, with Woodbury's identity."""
+    points, rows, gram, size = work.points, work.rows, work.gram, last - first + 2
+    white, along, sums = scratch(_SIDE), scratch(_SIDE), scratch(_SQUARE)
+    for one in range(size):
+        for other in range(size):
+            sums[one * _SIDE + other] = full(0.0)
+    for band in range(len(work.curves)):
+        length = full(0.0)
+        for one in range(size):
+            along[one] = full(0.0)
+        for i in range(work.starts[band], work.starts[band + 1], WIDTH):
+            weight, shared = read(points, (WEIGHT, i)), read(points, (SHARED, i))
+            length += shared * shared
+            for one in range(size):
+                white[one] = weight * read(rows, (first + one if one < size - 1 else DATA, i))
+                along[one] += shared * white[one]
+            for one in range(size):
+                for other in range(size):
+                    if other <= one:
+                        sums[one * _SIDE + other] += white[one] * white[other]
+        if work.current[MODEL_ERRORS]:
+            share = 1 / (WIDTH * (1 + total(length)))  # each lane takes an equal part
+            for one in range(size):
+                along[one] = full(total(along[one]))
+            for one in range(size):
+                for other in range(size):
+                    if other <= one:
+                        sums[one * _SIDE + other] -= share * along[one] * along[other]
+    for one in range(size):
+        for other in range(size):
+            if other <= one:
+                row, column = (
+                    first + one if one < size - 1 else DATA,
+                    first + other if other < size - 1 else DATA,
+                )
+                gram[row, column] = total(sums[one * _SIDE + other])
 
 
 @kernel
-def correlate(work: Work, first: int, last: int) -> None:
-    """Fill `work.gram` for the DATA and the parameters from `first` to `last`, with Woodbury's identity."""
-    count, weight, shared = work.starts[-1], work.points[WEIGHT], work.points[SHARED]
-    for row in range(first, DATA + 1):
-        if row <= last or row == DATA:
-            source, white = work.points[FLUX] if row == DATA else work.rows[row], work.white[row]
-            for i in range(count):
-                white[i] = source[i] * weight[i]
-            for other in range(first, row + 1):
-                if other <= last or other == DATA:
-                    work.gram[row, other] = _dot(white, work.white[other], as_int(0), count)
-    along = work.along
-    for band in range(len(work.curves)):
-        start, end = work.starts[band], work.starts[band + 1]
-        length = _dot(shared, shared, start, end)
-        if length == 0:
-            continue
-        for row in range(first, DATA + 1):
-            along[row] = _dot(shared, work.white[row], start, end) if row <= last or row == DATA else 0.0
-            for other in range(first, row + 1):
-                work.gram[row, other] -= along[row] * along[other] / (1 + length)
+def correlate(work: Work, first: int) -> None:
+    """Fill `work.gram` for the DATA and the parameters from `first`, which is Z or T0."""
+    if first == Z:
+        _correlate(work, Z, C)
+    else:
+        _correlate(work, T0, C)
+
+
+@kernel
+def correlate_flux(work: Work) -> None:
+    """Fill `work.gram` for the DATA and X0 alone, which is all that chi2 needs."""
+    _correlate(work, X0, X0)
 
 
 @kernel
@@ -119,22 +117,26 @@ def penalty_at(prior: Floats, point: Point) -> float:
 @kernel
 def log_det(work: Work) -> float:
     """Return ln det of the covariance, less that of the data's errors alone."""
-    points, total, product = work.points, 0.0, 1.0
-    for i in range(work.starts[-1]):
-        product *= points[VARIANCE, i] * points[WEIGHT, i] ** 2
-        if product < 1e-200:
-            total, product = total + math.log(product), 1.0
-    total = -total - math.log(product)
+    if not work.current[MODEL_ERRORS]:
+        return 0.0
+    points, logs, product, bands = work.points, 0.0, full(1.0), 1.0
     for band in range(len(work.curves)):
-        total += math.log1p(_dot(points[SHARED], points[SHARED], work.starts[band], work.starts[band + 1]))
-    return total
+        length = full(0.0)
+        for i in range(work.starts[band], work.starts[band + 1], WIDTH):
+            weight, shared = read(points, (WEIGHT, i)), read(points, (SHARED, i))
+            length += shared * shared
+            product *= read(points, (VARIANCE, i)) * weight * weight
+            if any_of(product < 1e-200):
+                logs, product = logs + total(log(product)), full(1.0)
+        bands *= 1 + total(length)
+    return math.log(bands) - logs - total(log(product))
 
 
 @kernel
-def score_evaluated(tables: Tables, work: Work, point: Point) -> Solution:
+def score_evaluated(work: Work, point: Point) -> Solution:
     """Score the last point evaluated under its own covariance."""
-    reweight(tables, work, point)
-    correlate(work, as_int(X0), as_int(X0))
+    reweight(work, point.x0)
+    correlate_flux(work)
     return Solution(
         point, max(chi2_at(work.gram, point.x0), 0.0), penalty_at(work.prior, point), log_det(work)
     )
@@ -143,5 +145,5 @@ def score_evaluated(tables: Tables, work: Work, point: Point) -> Solution:
 @kernel
 def score(tables: Tables, work: Work, point: Point) -> Solution:
     """Score any point under its own covariance."""
-    evaluate(tables, work, point)
-    return score_evaluated(tables, work, point)
+    evaluate(tables, work, point, FLUX_ONLY)
+    return score_evaluated(work, point)

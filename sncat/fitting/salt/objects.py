@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sncat.arrays import Bools, Floats, Ints
-from sncat.fitting.compiling import as_int, entry_point, kernel
-from sncat.fitting.salt.flux import differentiate_z
+from sncat.fitting.compiling import entry_point, kernel
 from sncat.fitting.salt.laplace import log_prior_volume
-from sncat.fitting.salt.likelihood import chi2_at, correlate, reweight
+from sncat.fitting.salt.likelihood import chi2_at
 from sncat.fitting.salt.search import no_solution, scan_redshifts, search
-from sncat.fitting.salt.solver import EXACT, descend, linearise
-from sncat.fitting.salt.state import LOWER, PARAMETERS, UPPER, C, Point, Targets, Work, Z, cost, load
+from sncat.fitting.salt.solver import EXACT, descend, linearise_all
+from sncat.fitting.salt.state import LOWER, PARAMETERS, POINTS, UPPER, Point, Targets, Work, Z, cost, load
 from sncat.fitting.salt.tables import Tables
+from sncat.fitting.simd.references import by_reference
 
 MAX_CUTS = 3  # times that the points are chosen anew from a solution
 
@@ -60,15 +60,12 @@ def _has_enough(work: Work, parameters: int) -> bool:
     bands = 0
     for band in range(len(work.curves)):
         bands += work.starts[band + 1] > work.starts[band]
-    return bands >= 2 and work.starts[-1] >= parameters
+    return bands >= 2 and work.current[POINTS] >= parameters
 
 
 @kernel
 def _record(tables: Tables, work: Work, point: Point, minima: Minima, index: int) -> None:
-    differentiate_z(tables, work, point)
-    reweight(tables, work, point)
-    correlate(work, as_int(Z), as_int(C))
-    linearise(work, point, as_int(Z))
+    linearise_all(tables, work, point)
     minima.chi2[index] = max(chi2_at(work.gram, point.x0), 0.0)
     minima.log_prior_volume[index] = log_prior_volume(work.prior)
     for row in range(PARAMETERS):
@@ -78,8 +75,15 @@ def _record(tables: Tables, work: Work, point: Point, minima: Minima, index: int
 
 
 @entry_point
-def fit_objects(tables: Tables, work: Work, targets: Targets, windows: Windows, minima: Minima) -> None:
-    """Fill `minima`, for each object whose bounds on the redshift are not NaN."""
+def fit_objects(
+    tables: Tables, work: Work, targets: Targets, windows: Windows, minima: Minima, scans: Floats | None
+) -> None:
+    """Fill `minima`, for each object whose bounds on the redshift are not NaN.
+
+    `scans` is `minima.scans`, or None if the redshifts are fixed. numba then leaves the scan uncompiled.
+    """
+    tables, work = by_reference(tables), by_reference(work)
+    targets, minima = by_reference(targets), by_reference(minima)
     for index in range(len(targets.mwebv)):
         low, high = targets.priors[index, LOWER, Z], targets.priors[index, UPPER, Z]
         if not low <= high:
@@ -94,8 +98,8 @@ def fit_objects(tables: Tables, work: Work, targets: Targets, windows: Windows, 
             if not _has_enough(work, PARAMETERS if free_z else PARAMETERS - 1):
                 best = no_solution()
                 break
-            if free_z:
-                best, minima.scan_rows[index] = scan_redshifts(tables, work, minima.scans[index])
+            if scans is not None and free_z:
+                best, minima.scan_rows[index] = scan_redshifts(tables, work, scans[index])
             elif cut == 0:
                 best = search(tables, work, low)
             else:

@@ -11,7 +11,7 @@ from sncat.arrays import Bools, Floats
 from sncat.curves import Curves
 from sncat.fitting.bandpass import Bandpass
 from sncat.fitting.dust import Dust
-from sncat.fitting.events import around_event, time_range
+from sncat.fitting.events import around_event, compilable, time_range
 from sncat.fitting.salt.objects import Windows
 from sncat.fitting.salt.state import LOWER, MEAN, PARAMETERS, PRECISION, T0, UPPER, Point, Targets, Z
 from sncat.fitting.salt.surfaces import SaltModel
@@ -112,8 +112,7 @@ class Problem:
             z[has_prior, UPPER] = high.clip(BOUNDS["z"][1], MAX_REDSHIFT)
         z[error == 0, LOWER] = z[error == 0, UPPER] = value[error == 0]
         z[~is_usable(redshifts) | np.isnan(first), LOWER] = np.nan
-        # Copies are writable, so that the compiled code sees one type of array whatever the source.
-        return Targets(Curves._make(map(np.array, curves)), np.nan_to_num(mwebv), priors)
+        return Targets(compilable(curves), np.nan_to_num(mwebv), priors)
 
 
 def is_usable(redshifts: Redshifts) -> Bools:

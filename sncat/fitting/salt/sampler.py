@@ -7,14 +7,13 @@ import numpy as np
 from numba import typeof
 
 from sncat.arrays import Bools, Floats
-from sncat.fitting.compiling import as_int, entry_point, kernel
+from sncat.fitting.compiling import entry_point, kernel
 from sncat.fitting.salt.fit import SaltFits, work_for
-from sncat.fitting.salt.flux import differentiate_z
-from sncat.fitting.salt.likelihood import correlate, reweight, score
+from sncat.fitting.salt.likelihood import score
 from sncat.fitting.salt.mixture import Mixture, adapt, density, draw, new_mixture, prepare
 from sncat.fitting.salt.problem import Problem
 from sncat.fitting.salt.search import COST, LOG_MASS
-from sncat.fitting.salt.solver import back_substitute, factorise, linearise, settle
+from sncat.fitting.salt.solver import back_substitute, factorise, linearise_all, settle
 from sncat.fitting.salt.state import (
     DATA,
     LOWER,
@@ -37,6 +36,7 @@ from sncat.fitting.salt.state import (
 )
 from sncat.fitting.salt.tables import Tables
 from sncat.fitting.samples import Posterior
+from sncat.fitting.simd.references import by_reference
 
 MAX_COMPONENTS, DEPTH = (
     40,
@@ -57,12 +57,12 @@ LEAST_DRAWS = 30.0  # weights are tempered until this many effective draws updat
 
 @entry_point
 def _load(work: Work, targets: Targets, index: int, is_used: Bools) -> None:
-    load(work, targets, index, is_used)
+    load(by_reference(work), by_reference(targets), index, is_used)
 
 
 @entry_point
 def _cost(tables: Tables, work: Work, parameters: Floats) -> tuple[float, float]:
-    solution = score(tables, work, point_from(parameters))
+    solution = score(by_reference(tables), by_reference(work), point_from(parameters))
     return cost(solution), solution.chi2
 
 
@@ -90,6 +90,7 @@ class Objective:
 @entry_point
 def _polish_rows(tables: Tables, work: Work, scan: Floats) -> None:
     """Move each row to the least whole cost at its redshift, and raise its mass to match."""
+    tables, work = by_reference(tables), by_reference(work)
     for row in scan:
         found = settle(tables, work, point_from(row))
         put(row, found.point)
@@ -130,10 +131,7 @@ class Draws(NamedTuple):
 @kernel
 def _shape(tables: Tables, work: Work, point: Point, z_width: float, mixture: Mixture, one: int) -> None:
     """Give a component the place of a minimum, and the covariance there."""
-    differentiate_z(tables, work, point)
-    reweight(tables, work, point)
-    correlate(work, as_int(Z), as_int(C))
-    linearise(work, point, as_int(Z))
+    linearise_all(tables, work, point)
     system, prior = work.system, work.prior
     for k in range(DATA + 1):
         system[max(k, X0), min(k, X0)] *= point.x0**2 if k == X0 else point.x0
@@ -200,13 +198,14 @@ def _weigh(log_weights: Floats, power: float, weights: Floats) -> float:
 @entry_point
 def _sample(tables: Tables, work: Work, mixture: Mixture, starts: Floats, draws: Draws, seed: int) -> int:
     """Return the number of draws made. `starts` has a point and a width in z for each component."""
+    tables, work = by_reference(tables), by_reference(work)
     np.random.seed(seed)  # noqa: NPY002 (numba's own generator, one for each thread)
     for one in range(len(starts)):
         _shape(tables, work, point_from(starts[one]), starts[one, PARAMETERS], mixture, one)
         if one < len(OFFSETS):
             _shift(mixture, one)
     prepare(mixture)
-    count = as_int(0)
+    count = 0
     for rounds in range(MAX_ROUNDS):
         _round(tables, work, mixture, draws, count)
         start, count, power = count, count + ROUND, 1.0

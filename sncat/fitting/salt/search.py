@@ -9,23 +9,25 @@ import math
 import numpy as np
 
 from sncat.arrays import Floats
-from sncat.fitting.compiling import as_bool, as_int, inlined, kernel
-from sncat.fitting.salt.flux import TAIL_RATE, move_to
+from sncat.fitting.compiling import inlined, kernel
+from sncat.fitting.salt.flux import TAIL_RATE
+from sncat.fitting.salt.interpolation import move_to, nearest_tabulated
 from sncat.fitting.salt.laplace import marginalise
 from sncat.fitting.salt.solver import ROUGH, descend, polish, settle
 from sncat.fitting.salt.state import (
-    FLUX,
+    DATA,
     LOWER,
+    MATCH_WEIGHT,
     MEAN,
     MJD,
     MODEL_ERRORS,
     PARAMETERS,
+    POINTS,
     PRECISION,
     QUICK_SCAN,
     T0,
     UPPER,
     VARIANCE,
-    WEIGHT,
     Point,
     Solution,
     Work,
@@ -34,7 +36,8 @@ from sncat.fitting.salt.state import (
     point_from,
     put,
 )
-from sncat.fitting.salt.tables import CELL, M0, MAX_REDSHIFT, PLAIN, Tables
+from sncat.fitting.salt.tables import M0, MAX_REDSHIFT, PLAIN, Tables
+from sncat.fitting.simd.lanes import WIDTH, clip, double, full, neighbours, read, total, where
 
 SCAN_DAYS = 4.0  # rest-frame spacing of the trial peaks
 MAX_TRIALS = 400
@@ -43,6 +46,7 @@ STRETCHES = (-3.0, 3.0)  # further starts in x1
 COST, LOG_MASS, X1_MEAN, C_MEAN, COLUMNS = range(PARAMETERS, PARAMETERS + 5)
 
 SPACING = 0.025  # of the first pass, in ln(1 + z)
+NUDGE = 0.25  # a new row moves to a redshift of the tables by up to this share of the room beside it
 FRESH_EVERY = 6  # rows between searches that do not start from the row before
 MODES = 4  # the most minima that are polished
 MODE_DEPTH = 12.0  # how far above the best row a minimum between rows may seem
@@ -63,18 +67,21 @@ def no_solution() -> Solution:
 @inlined
 def _match(tables: Tables, work: Work, z: float, t0: float) -> float:
     """Return the chi2 that the mean template removes if it peaks at t0, with a free height in each band."""
-    axis, points, shrink, total = tables.phases, work.points, 1 / (1 + z), 0.0
+    axis, points, shrink, removed = tables.phases, work.points, 1 / (1 + z), 0.0
     for band in range(len(work.curves)):
-        template, overlap, norm = work.curves[band, M0 + PLAIN :: CELL], 0.0, 1e-300
-        for i in range(np.uint64(work.starts[band]), np.uint64(work.starts[band + 1])):
-            phase = (points[MJD, i] - t0) * shrink
-            if phase > axis.first:
-                height = template[np.uint64((min(phase, axis.last) - axis.first) * axis.per_day + 1.5)]
-                height *= max(1 - 0.6 * TAIL_RATE * max(phase - axis.last, 0.0), 0.0)
-                overlap += height * points[WEIGHT, i] * points[FLUX, i]
-                norm += height * points[WEIGHT, i] * height
-        total += max(overlap, 0.0) ** 2 / norm
-    return total
+        overlap = norm = full(0.0)
+        for i in range(work.starts[band], work.starts[band + 1], WIDTH):
+            phase = (read(points, (MJD, i)) - t0) * shrink
+            nearest = (clip(phase, axis.first, axis.last) - axis.first) * axis.per_day + 0.5
+            height = double(neighbours(work.curves, (band, M0 + PLAIN, 0), nearest)[1])
+            height *= where(
+                phase > axis.first, clip(1 - 0.6 * TAIL_RATE * (phase - axis.last), 0.0, 1.0), 0.0
+            )
+            weighted = height * read(points, (MATCH_WEIGHT, i))
+            overlap += weighted * read(work.rows, (DATA, i))
+            norm += weighted * height
+        removed += max(total(overlap), 0.0) ** 2 / (total(norm) + 1e-300)
+    return removed
 
 
 @kernel
@@ -83,7 +90,7 @@ def _likely_peaks(tables: Tables, work: Work, z: float) -> tuple[float, float, f
     move_to(tables, work, z)
     points, low, high = work.points, work.prior[LOWER, T0], work.prior[UPPER, T0]
     for i in range(work.starts[-1]):
-        points[WEIGHT, i] = 1 / (points[VARIANCE, i] + (0.1 * points[FLUX, i]) ** 2)
+        points[MATCH_WEIGHT, i] = 1 / (points[VARIANCE, i] + (0.1 * work.rows[DATA, i]) ** 2)
     trials = min(int((high - low) / (SCAN_DAYS * (1 + z))) + 1, MAX_TRIALS)
     spacing = (high - low) / trials
     best = second = third = (-1.0, np.nan)
@@ -109,12 +116,12 @@ def _likely_peaks(tables: Tables, work: Work, z: float) -> tuple[float, float, f
 @kernel
 def _is_unique(work: Work, solution: Solution) -> bool:
     """Return whether a fit is good and was seen on both sides of its peak, which leaves no other minimum."""
-    point, count, before, after = solution.point, work.starts[-1], 0, 0
-    for i in range(count):
+    point, before, after = solution.point, 0, 0
+    for i in range(work.starts[-1]):
         phase = (work.points[MJD, i] - point.t0) / (1 + point.z)
         before += -15 < phase < -3
         after += 5 < phase < 30
-    return min(before, after) >= 3 and abs(point.x1) < 3 and solution.chi2 < 2 * count
+    return min(before, after) >= 3 and abs(point.x1) < 3 and solution.chi2 < 2 * work.current[POINTS]
 
 
 @kernel
@@ -123,13 +130,13 @@ def search(tables: Tables, work: Work, z: float) -> Solution:
     best = no_solution()
     for t0 in _likely_peaks(tables, work, z):
         if not math.isnan(t0):
-            found = descend(tables, work, Point(z, t0, 0.0, 0.0, 0.0), as_bool(False), ROUGH)
+            found = descend(tables, work, Point(z, t0, 0.0, 0.0, 0.0), False, ROUGH)
             best = found if cost(found) < cost(best) else best
     if cost(best) < math.inf and not _is_unique(work, best):
         _, t0, x0, x1, c = best.point
         for stretch in STRETCHES:
             if abs(stretch - x1) > 1.5:
-                found = descend(tables, work, Point(z, t0, x0, stretch, c), as_bool(False), ROUGH)
+                found = descend(tables, work, Point(z, t0, x0, stretch, c), False, ROUGH)
                 best = found if cost(found) < cost(best) else best
     return best
 
@@ -138,7 +145,7 @@ def search(tables: Tables, work: Work, z: float) -> Solution:
 def _try(tables: Tables, work: Work, row: Floats, start: Point) -> bool:
     """Descend at a row's redshift from another point, and keep the result if it is better."""
     point = Point(row[Z], start.t0, start.x0, start.x1, start.c)
-    found = descend(tables, work, point, as_bool(False), ROUGH)
+    found = descend(tables, work, point, False, ROUGH)
     if not cost(found) < row[COST]:
         return False
     is_news = cost(found) < row[COST] - 1
@@ -179,8 +186,9 @@ def _sweep(tables: Tables, work: Work, scan: Floats) -> int:
     span = math.log((1 + high) / (1 + low))
     count = max(int(span / SPACING) + 2, 3)
     for place in range(count):
-        _insert(scan, place, min(low + (1 + low) * math.expm1(span * place / (count - 1)), high))
-    anchor = as_int(0)
+        z = min(low + (1 + low) * math.expm1(span * place / (count - 1)), high)
+        _insert(scan, place, nearest_tabulated(z, NUDGE * min(z - low, high - z)))
+    anchor = 0
     if prior[PRECISION, Z] > 0:
         anchor, count = _row_for(scan, count, min(max(prior[MEAN, Z], low), high))
 
@@ -221,7 +229,8 @@ def _refine(tables: Tables, work: Work, scan: Floats, count: int) -> int:
             left = right
         if not doubt > ROUGHNESS * total:
             break
-        place = _insert(scan, count, 0.5 * (scan[worst - 1, Z] + scan[worst, Z]))
+        low, high = scan[worst - 1, Z], scan[worst, Z]
+        place = _insert(scan, count, nearest_tabulated(0.5 * (low + high), NUDGE * 0.5 * (high - low)))
         count += 1
         better = place - 1 if scan[place - 1, COST] < scan[place + 1, COST] else place + 1
         _try(tables, work, scan[place], point_from(scan[better]))
@@ -248,7 +257,7 @@ def _polish_around(tables: Tables, work: Work, scan: Floats, place: int) -> Solu
         if (
             0 <= other < len(scan)
             and cost(best) + STEEP < scan[other, COST] < math.inf
-            and best.chi2 < 3 * work.starts[-1]
+            and best.chi2 < 3 * work.current[POINTS]
         ):
             found = polish(tables, work, point_from(scan[other]))
             best = found if cost(found) < cost(best) else best

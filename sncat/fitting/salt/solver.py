@@ -10,11 +10,12 @@ import math
 import numpy as np
 
 from sncat.arrays import Floats
-from sncat.fitting.compiling import as_bool, as_int, kernel
-from sncat.fitting.salt.flux import differentiate_z, evaluate
+from sncat.fitting.compiling import kernel
+from sncat.fitting.salt.flux import WITH_SLOPES, differentiate_z, evaluate
 from sncat.fitting.salt.likelihood import (
     chi2_at,
     correlate,
+    correlate_flux,
     log_det,
     penalty_at,
     reweight,
@@ -104,6 +105,32 @@ def back_substitute(factor: Floats, vector: Floats) -> None:
 
 
 @kernel
+def standard_error(factor: Floats, parameter: int) -> float:
+    """Return the root of a diagonal element of (L L^T)^-1.
+
+    Row DATA of `factor` gets that column of L^-1, from the diagonal on.
+    """
+    column, variance = factor[DATA], 0.0
+    for row in range(parameter, PARAMETERS):
+        value = 1.0 if row == parameter else 0.0
+        for k in range(parameter, row):
+            value -= factor[row, k] * column[k]
+        column[row] = value / factor[row, row]
+        variance += column[row] ** 2
+    return math.sqrt(variance)
+
+
+@kernel
+def linearise_all(tables: Tables, work: Work, point: Point) -> None:
+    """Fill `work.system` for all five parameters at a point, under its own covariance."""
+    evaluate(tables, work, point, WITH_SLOPES)
+    differentiate_z(tables, work, point)
+    reweight(work, point.x0)
+    correlate(work, Z)
+    linearise(work, point, Z)
+
+
+@kernel
 def _blocked(prior: Floats, point: Point, direction: Floats) -> int:
     """Return a bit for each parameter that lies on a bound and would cross it."""
     bits = 0
@@ -158,15 +185,15 @@ def _last_step(work: Work, point: Point, value: float, fall: float, length: floa
 @kernel
 def descend(tables: Tables, work: Work, start: Point, free_z: bool, tolerance: float) -> Solution:
     """Return the minimum below `start`, whose x0 may be 0. Its chi2 is good to about `tolerance`."""
-    first, last, prior = as_int(Z if free_z else T0), as_int(C), work.prior
+    first, prior = Z if free_z else T0, work.prior
     point, trust = clipped(prior, start), 1.0
-    evaluate(tables, work, point)
+    evaluate(tables, work, point, WITH_SLOPES)
     for steps in range(MAX_STEPS):
         if free_z:
             differentiate_z(tables, work, point)
         if steps < MAX_REWEIGHTS:
-            reweight(tables, work, point)
-        correlate(work, first, last)
+            reweight(work, point.x0)
+        correlate(work, first)
         before = chi2_at(work.gram, point.x0)
         point = best_amplitude(work, point)
         chi2 = chi2_at(work.gram, point.x0)
@@ -181,8 +208,8 @@ def descend(tables: Tables, work: Work, start: Point, free_z: bool, tolerance: f
         length, fall_seen = min(reach, trust), 0.0
         for _ in range(MAX_RETREATS):
             trial = _moved(work, point, point.x0, length)
-            evaluate(tables, work, trial)
-            correlate(work, as_int(X0), as_int(X0))
+            evaluate(tables, work, trial, WITH_SLOPES)
+            correlate_flux(work)
             trial = best_amplitude(work, trial)
             fall_seen = value - chi2_at(work.gram, trial.x0) - penalty_at(prior, trial)
             # Where a parabola through what was seen has its minimum, as a share of the planned step.
@@ -192,8 +219,8 @@ def descend(tables: Tables, work: Work, start: Point, free_z: bool, tolerance: f
                 break
             length = max(trust, 0.1 * length)
         if not (fall_seen > 0 and (fall_seen > 0.2 * small or length == reach or before - chi2 >= small)):
-            evaluate(tables, work, point)
-            correlate(work, first, last)
+            evaluate(tables, work, point, WITH_SLOPES)
+            correlate(work, first)
             linearise(work, point, first)
             break
     return Solution(point, chi2_at(work.gram, point.x0), penalty_at(prior, point), log_det(work))
@@ -223,19 +250,29 @@ def _line_search(tables: Tables, work: Work, centre: Solution, probe: float) -> 
 
 
 @kernel
+def _aim(work: Work, axis: int, pinned: int) -> None:
+    """Put in row DATA of `work.factor` a step of one standard deviation along one of five independent axes.
+
+    Only Z's axis changes the redshift, which is slow. Only its own axis may move a `pinned` parameter.
+    """
+    way = work.factor[DATA]
+    factorise(work.system, work.factor, (pinned | 1 << Z) & ~(1 << axis), DAMPING)
+    sigma = standard_error(work.factor, Z) if axis == Z else 1.0
+    for k in range(PARAMETERS):
+        way[k] = way[k] / sigma if axis == Z else k == axis
+    back_substitute(work.factor, way)
+
+
+@kernel
 def _compare_along_axes(tables: Tables, work: Work, start: Solution, first: int) -> Solution:
     """Lower a whole cost along the axes of the last descent, moving the parameters from `first` on."""
     best = start
     for probe in PROBES:
-        before, pinned = cost(best), (1 << first) - 1
+        before, pinned = cost(best), 0
         for k in range(PARAMETERS):
             pinned |= (not work.prior[LOWER, k] < best.point[k] < work.prior[UPPER, k]) << k
         for axis in range(first, PARAMETERS):
-            # These axes are independent near the minimum. Only its own may move a parameter off a bound.
-            factorise(work.system, work.factor, pinned & ~(1 << axis), DAMPING)
-            for k in range(PARAMETERS):
-                work.factor[DATA, k] = k == axis
-            back_substitute(work.factor, work.factor[DATA])
+            _aim(work, axis, pinned)
             best = _line_search(tables, work, best, probe)
         if not before - cost(best) > SMALL_GAIN:
             break
@@ -248,19 +285,19 @@ def polish(tables: Tables, work: Work, start: Point) -> Solution:
 
     Under a prior on z the descent's result stands, so that a narrow prior gives the fit at a fixed z.
     """
-    best = descend(tables, work, start, as_bool(True), EXACT)
+    best = descend(tables, work, start, True, EXACT)
     if not work.current[MODEL_ERRORS] or work.prior[PRECISION, Z] > 0:
         return best
     best, unmoved = score(tables, work, best.point), score(tables, work, start)
     best = unmoved if cost(unmoved) < cost(best) else best
-    return _compare_along_axes(tables, work, best, as_int(Z))
+    return _compare_along_axes(tables, work, best, Z)
 
 
 @kernel
 def settle(tables: Tables, work: Work, point: Point) -> Solution:
     """Lower the whole cost from a point, at its redshift. A descent would ignore ln det(covariance)."""
-    evaluate(tables, work, point)
-    start = score_evaluated(tables, work, point)
-    correlate(work, as_int(T0), as_int(C))
-    linearise(work, point, as_int(T0))
-    return _compare_along_axes(tables, work, start, as_int(T0))
+    evaluate(tables, work, point, WITH_SLOPES)
+    start = score_evaluated(work, point)
+    correlate(work, T0)
+    linearise(work, point, T0)
+    return _compare_along_axes(tables, work, start, T0)

@@ -7,7 +7,8 @@ import numpy as np
 from sncat.arrays import Bools, Floats, Ints, Singles
 from sncat.curves import Curves
 from sncat.fitting.compiling import kernel
-from sncat.fitting.salt.tables import NODES, Tables
+from sncat.fitting.salt.tables import CURVES, NODES, Tables
+from sncat.fitting.simd.aligned import WIDTH, padded, zeros
 
 # The order of parameters in every vector and matrix. Some arrays add a row for the DATA.
 Z, T0, X0, X1, C, DATA = range(6)
@@ -33,48 +34,56 @@ class Solution(NamedTuple):
     log_det: float  # ln det(covariance), less that of the data's errors alone
 
 
-# Rows of `Work.points`. WEIGHT is 1 / sigma; SHARED is the colour dispersion's part of the flux, over sigma.
-# PLAIN_M0 and PLAIN_SUM are the band means of M0 and M0 + x1 M1, without colour or dust.
-MJD, FLUX, VARIANCE, WEIGHT, SHARED, PLAIN_M0, PLAIN_SUM = range(7)
+# Rows of `Work.points`. VARIANCE is the data's. For x0 = 1, MODEL_VARIANCE comes from the error maps, and
+# SCATTER is the colour dispersion's part of the flux. WEIGHT is 1 / sigma. SHARED is SCATTER x0 / sigma.
+MJD, VARIANCE, MODEL_VARIANCE, SCATTER, WEIGHT, SHARED, MATCH_WEIGHT = range(7)
+# Rows of `Work.light_curves`: the flux and its derivatives; the band mean of M0 + x1 M1, without colour or
+# dust; and v00 + 2 x1 v01 + x1^2 v11.
+FLUX, BY_X1, BY_C, PLAIN_SUM, MAP_VARIANCE = range(5)
 # Rows of `Work.prior`.
 LOWER, UPPER, MEAN, PRECISION = range(4)
-# Cells of `Work.current`: the redshift of `curves` and `colours`, the object's dust, and 1 for model errors.
-SLICE_Z, MWEBV, MODEL_ERRORS, QUICK_SCAN = range(4)
+# Cells of `Work.current`: the z, x1 and c of the curves in hand, the object's dust and number of points, and
+# two settings.
+CURVES_Z, CURVES_X1, CURVES_C, MWEBV, POINTS, MODEL_ERRORS, QUICK_SCAN = range(7)
 
 
 class Work(NamedTuple):
-    """One object's points and one thread's scratch space. Band b owns points `starts[b]:starts[b + 1]`."""
+    """One object's points and one thread's scratch space.
+
+    Band b owns points `starts[b]:starts[b + 1]`, padded to whole `Lanes` with points before any explosion.
+    """
 
     starts: Ints
+    origins: Ints  # each point's row in the object's `Curves`, or -1 for padding
     points: Floats
     prior: Floats
     current: Floats
     curves: Singles  # `Tables.curves` at one redshift
     colours: Floats
-    tints: Singles  # one band's factor for colour and dust at each node, then its slope in c
-    rows: Floats  # the flux for x0 = 1 in row X0, and its derivatives
-    white: Floats  # `rows` and the DATA, transformed to have unit covariance
-    gram: Floats  # the products of `white`'s rows
-    along: Floats  # their products with one band's SHARED
+    light_curves: Singles  # (band, row, cell): the same at one x1 and c too
+    rows: Floats  # the flux for x0 = 1 in row X0, its derivatives, and the DATA
+    gram: Floats  # the products of `rows` through the inverse covariance
     system: Floats  # the Gauss-Newton matrix, with half the downhill gradient as its row DATA
     factor: Floats
 
 
 def new_work(tables: Tables, points: int, *, model_errors: bool, quick_scan: bool = False) -> Work:
     """Return room for objects with up to this many points."""
-    bands, _, width = tables.curves.shape
+    bands, *_, cells = tables.curves.shape
+    room, current = padded(points) + bands * WIDTH, np.zeros(QUICK_SCAN + 1)
+    current[[MODEL_ERRORS, QUICK_SCAN]] = model_errors, quick_scan
+    # Interpolation may read the empty cell that starts the next curve, so a spare curve follows the last.
     return Work(
         starts=np.zeros(bands + 1, np.int64),
-        points=np.zeros((PLAIN_SUM + 1, points)),
+        origins=np.zeros(room, np.int64),
+        points=zeros(MATCH_WEIGHT + 1, room),
         prior=np.zeros((4, PARAMETERS)),
-        current=np.array([np.nan, 0.0, model_errors, quick_scan]),
-        curves=np.zeros((bands, width), np.float32),
-        colours=np.zeros((bands, NODES + 1)),
-        tints=np.zeros(2 * (NODES + 1), np.float32),
-        rows=np.zeros((PARAMETERS, points)),
-        white=np.zeros((DATA + 1, points)),
+        current=current,
+        curves=zeros(bands, CURVES + 1, cells, dtype=np.float32),
+        colours=zeros(bands, NODES + 1),
+        light_curves=zeros(bands, MAP_VARIANCE + 2, cells, dtype=np.float32),
+        rows=zeros(DATA + 1, room),
         gram=np.zeros((DATA + 1, DATA + 1)),
-        along=np.zeros(DATA + 1),
         system=np.zeros((DATA + 1, PARAMETERS)),
         factor=np.zeros((DATA + 1, PARAMETERS)),
     )
@@ -91,19 +100,28 @@ class Targets(NamedTuple):
 @kernel
 def load(work: Work, targets: Targets, index: int, is_used: Bools) -> None:
     """Make this object the current one, with the rows of `targets.curves` that `is_used` marks."""
-    curves, count = targets.curves, 0
+    curves, points, count = targets.curves, work.points, 0
+    work.current[POINTS] = 0
     for band in range(len(work.starts) - 1):
         for row in range(curves.offsets[index], curves.offsets[index + 1]):
             if curves.band[row] == band and is_used[row]:
-                work.points[MJD, count] = curves.mjd[row]
-                work.points[FLUX, count] = curves.flux[row]
-                work.points[VARIANCE, count] = curves.flux_err[row] ** 2
+                work.origins[count] = row
+                work.current[POINTS] += 1
                 count += 1
+        while count % WIDTH:
+            work.origins[count] = -1
+            count += 1
         work.starts[band + 1] = count
+    for i in range(count):
+        row, mjd, flux, error = work.origins[i], -1e30, 0.0, 1.0
+        if row >= 0:
+            mjd, flux, error = curves.mjd[row], curves.flux[row], curves.flux_err[row]
+        points[MJD, i], work.rows[DATA, i] = mjd, flux
+        points[VARIANCE, i], points[WEIGHT, i] = error * error, 1 / error
     for row in range(len(work.prior)):
         for parameter in range(PARAMETERS):
             work.prior[row, parameter] = targets.priors[index, row, parameter]
-    work.current[SLICE_Z] = np.nan
+    work.current[CURVES_Z] = np.nan
     work.current[MWEBV] = targets.mwebv[index]
 
 

@@ -16,13 +16,15 @@ from sncat.curves import ZERO_POINT
 from sncat.fitting.bandpass import Bandpass
 from sncat.fitting.dust import Dust
 from sncat.fitting.salt.surfaces import FLUX_UNIT, SaltModel, Surface
+from sncat.fitting.simd.aligned import padded, zeros
 
 MAX_REDSHIFT = 4.0
 LOG_STEP = 0.005  # of the redshift grid, in ln(1 + z); the grid starts one step below z = 0
 NODES = 7
-# Where each thing starts in a cell of `Tables.curves`. M0 and M1 each hold the nodes' integrals, then their
-# sum, which has neither colour nor dust. ERRORS holds v00, v01, v11 and the error scale.
-M0, M1, ERRORS, CELL = 0, NODES + 1, 2 * NODES + 2, 2 * NODES + 6
+# Where each thing starts among the curves of `Tables.curves`. M0 and M1 each hold the nodes' integrals, then
+# their sum, which has neither colour nor dust. The error maps follow.
+M0, M1 = 0, NODES + 1
+V00, V01, V11, ERROR_SCALE, CURVES = range(2 * NODES + 2, 2 * NODES + 7)
 PLAIN = NODES
 DISPERSION = NODES  # the column of `Tables.colours` after the nodes' colour law
 
@@ -43,12 +45,12 @@ class Axis(NamedTuple):
 class Tables(NamedTuple):
     """What the compiled code knows of a model and a list of bands.
 
-    A row of `curves` has a cell for each phase, with an empty one before them and two after.
+    A curve has an empty cell, then a cell for each phase, then padding.
     """
 
-    curves: Singles  # (band, redshift, cells * CELL): band means of the rest-frame spectra, and error maps
+    curves: Singles  # (band, redshift, CURVES, cells): band means of the rest-frame spectra, and error maps
     colours: Floats  # (band, redshift, NODES + 1): d ln(flux) / dc at each node, then DISPERSION
-    dust: Floats  # (band, NODES): d ln(flux) / d E(B-V)
+    dust: Floats  # (band, NODES + 1): d ln(flux) / d E(B-V) at each node, then 0
     scale: Floats  # (band): from a band mean to a flux
     phases: Axis
     error_phases: Axis
@@ -80,24 +82,26 @@ def build_tables(model: SaltModel, bands: Sequence[Bandpass], dust: Dust) -> Tab
     wave = np.exp(np.arange(lowest, highest) * LOG_STEP / _FINE)
     spectra = np.hstack([_extended(model.m0, wave), _extended(model.m1, wave)])
 
-    curves = np.zeros((len(bands), _REDSHIFTS, max(phases, error_phases) + 3, CELL), np.float32)
+    curves = zeros(len(bands), _REDSHIFTS, CURVES, padded(max(phases, error_phases) + 1), dtype=np.float32)
     colours = np.zeros((len(bands), _REDSHIFTS, NODES + 1))
     for index, (band, rule) in enumerate(zip(bands, rules, strict=True)):
         # On a logarithmic grid a redshift is a shift.
         windows = sliding_window_view(spectra, rule.weights.shape[1], axis=0).transpose(0, 2, 1)
         means = rule.weights @ windows[rule.first - lowest + _FINE :: -_FINE][:_REDSHIFTS]
-        means = np.concatenate([means, means.sum(axis=1, keepdims=True)], axis=1).transpose(0, 2, 1)
-        curves[index, :, 1 : phases + 1, M0:M1] = means[:, :phases]
-        curves[index, :, 1 : phases + 1, M1:ERRORS] = means[:, phases:]
+        means = np.concatenate([means, means.sum(axis=1, keepdims=True)], axis=1)
+        curves[index, :, M0:M1, 1 : phases + 1] = means[..., :phases]
+        curves[index, :, M1:V00, 1 : phases + 1] = means[..., phases:]
         rest = mean_wavelength(band) / stretch
-        for place, surface in enumerate((model.v00, model.v01, model.v11, model.error_scale), ERRORS):
-            curves[index, :, 1 : error_phases + 1, place] = _at(surface, rest) if surface else 0
+        for place, surface in enumerate((model.v00, model.v01, model.v11, model.error_scale), V00):
+            curves[index, :, place, 1 : error_phases + 1] = _at(surface, rest) if surface else 0
         colours[index, :, :NODES] = _PER_MAGNITUDE * model.colour_law(rule.nodes / stretch[:, None])
         colours[index, :, DISPERSION] = model.colour_dispersion(rest)
     return Tables(
-        curves=curves.reshape(len(bands), _REDSHIFTS, -1),
+        curves=curves,
         colours=colours,
-        dust=_PER_MAGNITUDE * dust.magnitudes(np.array([rule.nodes for rule in rules])),
+        dust=np.pad(
+            _PER_MAGNITUDE * dust.magnitudes(np.array([rule.nodes for rule in rules])), ((0, 0), (0, 1))
+        ),
         scale=np.array([rule.scale for rule in rules]),
         phases=_axis(model.m0.phase),
         error_phases=_axis(model.v00.phase),

@@ -1,8 +1,9 @@
 """Eight numbers that compiled code treats as one, so that eight trial fits cost little more than one.
 
 A band has too few points for a compiler to vectorise its loops well. The fitters instead run eight starts,
-walkers or kernels side by side. `Lanes` take + - * /, comparisons and `where`, with each other or with a
-number. `Rows` is an unchecked pointer to consecutive `Lanes`. None of this can be called from plain Python.
+walkers, kernels or points side by side. `Lanes` take + - * /, comparisons and `where`, with each other or
+with a number. `SingleLanes` take the arithmetic alone, in single precision. `Rows` is an unchecked pointer to
+consecutive `Lanes`. None of this can be called from plain Python.
 """
 
 import math
@@ -16,64 +17,66 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from sncat.arrays import Floats, Ints
+from sncat.arrays import Floats, Ints, Singles
 from sncat.fitting.compiling import kernel
+from sncat.fitting.simd.aligned import WIDTH as WIDTH
 
-WIDTH = 8
-
-# What a reader and mypy see. The compiled types are LANES, MASK and ROWS.
+# What a reader and mypy see. The compiled types are LANES, SINGLE_LANES, MASK and ROWS.
 Lanes = Floats
+SingleLanes = Singles
 Rows = Floats
 
 # Callers leave out an intrinsic's first argument, which numba's own annotations do not know.
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_SINGLES = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 
 
 class _Vector(types.Type):
-    """The numba type of `Lanes`, or of their comparison."""
+    """The numba type of `Lanes`, of `SingleLanes`, or of a comparison."""
 
 
-LANES, MASK = _Vector("Lanes"), _Vector("Mask")
+LANES, SINGLE_LANES, MASK = _Vector("Lanes"), _Vector("SingleLanes"), _Vector("Mask")
 ROWS = types.CPointer(LANES)
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
-        super().__init__(manager, kind, _FLOATS if kind == LANES else ir.VectorType(ir.IntType(1), WIDTH))
-
-
-def empty(count: int) -> Floats:
-    """Return a (count, WIDTH) array with the alignment that `rows` needs."""
-    memory = np.zeros((count + 1) * WIDTH)
-    skip = -(memory.ctypes.data // memory.itemsize) % WIDTH
-    return memory[skip : skip + count * WIDTH].reshape(count, WIDTH)
+        vectors = {LANES: _FLOATS, SINGLE_LANES: _SINGLES, MASK: ir.VectorType(ir.IntType(1), WIDTH)}
+        super().__init__(manager, kind, vectors[kind])
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """Return the arguments as vectors, with each plain number repeated in every lane."""
-    vectors = []
+    vectors, is_single = [], SINGLE_LANES in signature.args
     for kind, value in zip(signature.args, values, strict=True):
         if not isinstance(kind, _Vector):
-            number = context.cast(builder, value, kind, types.float64)
-            first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+            number = context.cast(builder, value, kind, types.float32 if is_single else types.float64)
+            first = builder.insert_element((_SINGLES if is_single else _FLOATS)(None), number, _INDEX(0))
+            value = _shuffle(builder, first, first, [0] * WIDTH)
         vectors.append(value)
     return vectors
+
+
+def _shuffle(builder: Any, left: Any, right: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, len(places))(places))
 
 
 def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, *call: emit(builder, *_operands(context, builder, *call))
 
 
-def _binary(symbol: Any, operand: _Vector, result: _Vector, emit: Callable[..., Any]) -> None:
+def _binary(symbol: Any, results: dict[_Vector, _Vector], emit: Callable[..., Any]) -> None:
+    """Define an operator. `results` maps the type of its operands to that of its result."""
+
     def result_type(left: Any, right: Any) -> _Vector | None:
-        others = [kind for kind in (left, right) if kind != operand]
-        return result if len(others) < 2 and all(isinstance(kind, types.Number) for kind in others) else None
+        kinds = {kind for kind in (left, right) if not isinstance(kind, types.Number)}
+        return results.get(kinds.pop()) if len(kinds) == 1 else None
 
     type_callable(symbol)(lambda _context: result_type)
     for pair in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
@@ -85,12 +88,12 @@ def _arithmetic(instruction: str) -> Callable[..., Any]:
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _binary(getattr(operator, _name), LANES, LANES, _arithmetic(_instruction))
-    _binary(getattr(operator, f"i{_name}"), LANES, LANES, _arithmetic(_instruction))
-_binary(operator.lt, LANES, MASK, lambda builder, left, right: builder.fcmp_ordered("<", left, right))
-_binary(operator.gt, LANES, MASK, lambda builder, left, right: builder.fcmp_ordered(">", left, right))
-_binary(operator.and_, MASK, MASK, lambda builder, left, right: builder.and_(left, right))
-_binary(operator.or_, MASK, MASK, lambda builder, left, right: builder.or_(left, right))
+    for _symbol in getattr(operator, _name), getattr(operator, f"i{_name}"):
+        _binary(_symbol, {LANES: LANES, SINGLE_LANES: SINGLE_LANES}, _arithmetic(_instruction))
+_binary(operator.lt, {LANES: MASK}, lambda builder, left, right: builder.fcmp_ordered("<", left, right))
+_binary(operator.gt, {LANES: MASK}, lambda builder, left, right: builder.fcmp_ordered(">", left, right))
+_binary(operator.and_, {MASK: MASK}, lambda builder, left, right: builder.and_(left, right))
+_binary(operator.or_, {MASK: MASK}, lambda builder, left, right: builder.or_(left, right))
 
 
 def _llvm(builder: Any, name: str, value: Any) -> Any:
@@ -102,7 +105,7 @@ def _llvm(builder: Any, name: str, value: Any) -> Any:
 
 @intrinsic
 def rows(_typing: Any, array: Any) -> Any:
-    """View an array from `empty` as `Rows`."""
+    """View an array from `aligned.zeros` as `Rows`."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.bitcast(
@@ -170,6 +173,37 @@ def sqrt(_typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def floor(_typing: Any, value: Any) -> Any:
+    """Round down to whole numbers."""
+    return LANES(value), _emitting(lambda builder, x: _llvm(builder, "floor", x))
+
+
+@intrinsic
+def single(_typing: Any, value: Any) -> Any:
+    """Round `Lanes`, or one number, to `SingleLanes`."""
+    return SINGLE_LANES(value), _emitting(lambda builder, x: builder.fptrunc(x, _SINGLES))
+
+
+@intrinsic
+def double(_typing: Any, value: Any) -> Any:
+    """Return `SingleLanes` as `Lanes`."""
+    return LANES(SINGLE_LANES), _emitting(lambda builder, x: builder.fpext(x, _FLOATS))
+
+
+@intrinsic
+def total(_typing: Any, value: Any) -> Any:
+    """Return the sum of the lanes."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        for half in 4, 2, 1:
+            halves = (_shuffle(builder, x, x, list(range(first, first + half))) for first in (0, half))
+            x = builder.fadd(*halves)
+        return builder.extract_element(x, _INDEX(0))
+
+    return types.float64(LANES), _emitting(emit)
+
+
+@intrinsic
 def clip(_typing: Any, value: Any, lower: Any, upper: Any) -> Any:
     """Limit to a range. NaN becomes `lower`."""
     return LANES(value, lower, upper), _emitting(_clip)
@@ -227,6 +261,58 @@ def log(_typing: Any, value: Any) -> Any:
         return builder.fadd(builder.fmul(k, _FLOATS(math.log(2))), builder.fmul(ratio, series))
 
     return LANES(value), _emitting(emit)
+
+
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Return the address of `array[index]`, for a call whose arguments start with those two."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    return cgutils.get_item_pointer(
+        context, builder, signature.args[0], array, cgutils.unpack_tuple(builder, values[1])
+    )
+
+
+@intrinsic
+def read(_typing: Any, array: Any, index: Any) -> Any:
+    """Return `array[index]` and the seven numbers after it, in the array's precision. Nothing is checked."""
+    kind, vector = (LANES, _FLOATS) if array.dtype == types.float64 else (SINGLE_LANES, _SINGLES)
+
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        return builder.load(builder.bitcast(_element(context, builder, *call), vector.as_pointer()), align=4)
+
+    return kind(array, types.UniTuple(types.int64, array.ndim)), emit
+
+
+@intrinsic
+def write(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Store what `read` returns."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _element(context, builder, signature, values)
+        builder.store(values[2], builder.bitcast(start, values[2].type.as_pointer()), align=4)
+
+    kind = LANES if array.dtype == types.float64 else SINGLE_LANES
+    return types.void(array, types.UniTuple(types.int64, array.ndim), kind), emit
+
+
+@intrinsic
+def neighbours(_typing: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """Return four `SingleLanes`: each lane's four numbers from `offsets` past `array[index]`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, four = _element(context, builder, signature, values), ir.VectorType(ir.FloatType(), 4)
+        steps = builder.fptosi(values[2], ir.VectorType(_INDEX, WIDTH))
+        starts = [builder.gep(start, [builder.extract_element(steps, _INDEX(k))]) for k in range(WIDTH)]
+        runs = [builder.load(builder.bitcast(one, four.as_pointer()), align=4) for one in starts]
+        # Two 4 by 4 transpositions, side by side.
+        a, b, c, d = (_shuffle(builder, runs[k], runs[k + 4], list(range(WIDTH))) for k in range(4))
+        columns = []
+        for weave in [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]:
+            pairs = _shuffle(builder, a, b, weave), _shuffle(builder, c, d, weave)
+            for join in [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]:
+                columns.append(_shuffle(builder, *pairs, join))
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(SINGLE_LANES, 4)(array, types.UniTuple(types.int64, array.ndim), LANES), emit
 
 
 @kernel

@@ -13,7 +13,7 @@ from sncat.fitting.parametric.derivatives import derivatives_of
 from sncat.fitting.parametric.karpenka import MODEL as KARPENKA
 from sncat.fitting.parametric.newling import MODEL as NEWLING
 from sncat.fitting.parametric.solver import fit, workspace
-from sncat.fitting.simd import lanes
+from sncat.fitting.simd import aligned, lanes
 from tests.support.shapes import bands_of, noisy_band
 
 TIME = np.linspace(0, 120, 31)
@@ -46,7 +46,7 @@ def test_karpenka_is_the_papers_formula():
 
 @each_model
 def test_compiled_terms_match_the_formula_and_its_differences(model, truth):
-    x, out, size = lanes.empty(len(truth)), workspace(model, len(TIME)), len(truth)
+    x, out, size = aligned.zeros(len(truth), lanes.WIDTH), workspace(model, len(TIME)), len(truth)
     x[:] = np.array(truth)[:, None]
     with derivatives_of(model) as function:
         _call(function, x, TIME, out)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
-from sncat.fitting.simd import lanes
+from sncat.fitting.simd import aligned, lanes
 
 
 @njit
@@ -31,7 +31,9 @@ def test_log_matches_numpy(values):
 
 
 def test_workspaces_are_aligned_for_vector_loads():
-    assert {lanes.empty(count).ctypes.data % (8 * lanes.WIDTH) for count in range(1, 30)} == {0}
+    assert {aligned.zeros(count, lanes.WIDTH).ctypes.data % (8 * lanes.WIDTH) for count in range(1, 30)} == {
+        0
+    }
 
 
 @njit

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 9
+    algorithm = 10
 
     def __init__(self, options: FitSalt, inputs: Inputs) -> None:
         self.options = options
