@@ -119,9 +119,9 @@ def _borrowed(dataset: StoredRun, options: Simulate) -> Telescope:
     preset = dataset.read(DATASETS, ["survey"])["survey"][0].as_py()
     cadence = borrowed_cadence(joined(curves), len(bands), lenders, as_observed=options.as_observed)
     is_small = len(rows) < FEWEST_HISTORIES and (options.as_observed or not options.matched)
-    if is_small and (typical := _typical(preset, list(bands), cadence)):
+    if typical := is_small and _typical(preset, list(bands), cadence):
         cadence = with_typical(cadence, typical)
-    has_reach = (z > 0).any() and not is_small and (options.matched or not options.as_observed)
+    has_reach = (z > 0).any() and not typical and (options.matched or not options.as_observed)
     return Telescope(
         preset=preset,
         cadence=cadence,
@@ -153,7 +153,7 @@ def _visible(cadence: Cadence, band_count: int) -> tuple[float, float]:
 def _typical(preset: str | None, bands: list[str], own: Cadence) -> Cadence | None:
     """Return the preset's usual observing in these bands. One that it does not list keeps its own depth."""
     survey = PRESETS.get(preset or "")
-    if not (survey and survey.revisit):
+    if not (survey and survey.revisit and survey.depths.keys() & bands):
         return None
     seen = ZERO_POINT - 2.5 * np.log10(5 * band_errors(own.visits, len(bands)))
     depths = [survey.depths.get(band, depth) for band, depth in zip(bands, seen, strict=True)]

@@ -1,0 +1,92 @@
+"""`--train simulation`, for both kinds of model."""
+
+import shutil
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import sncat
+from sncat.errors import SncatError
+
+BANDS = {band: f"bessell{band.lower()}" for band in "BVRI"}
+SMALL = {"salt_model": "hsiao-salt", "train": "simulation", "simulated_objects": 600}
+QUICK = {"param": {"n_estimators": "40", "steps": "100"}, "keep_models": 1}
+SIMULATED = "bare_simulated_hsiao_salt_600"
+
+
+def ingest_toy(catalog, name, columns):
+    curves = catalog.sql("select object_id, mjd, band, flux, flux_err from lightcurves where dataset = 'toy'")
+    objects = catalog.sql(f"select object_id, ra, dec, mwebv, {columns} from objects where dataset = 'toy'")
+    catalog.ingest(curves, objects=objects, zero_point=27.5, bandpass=BANDS, name=name)
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """'toy' has truth, and 'bare' has its light curves and dust alone."""
+    catalog = sncat.open(tmp_path_factory.mktemp("unlabelled") / "catalog")
+    catalog.simulate(name="toy", count=200, seed=2, z_range=(0.02, 0.5))
+    ingest_toy(catalog, "bare", "")
+    catalog.classify(dataset="bare", name="types", **SMALL, **QUICK)
+    return catalog
+
+
+@pytest.fixture
+def catalog(made, tmp_path):
+    return sncat.open(shutil.copytree(made.path, tmp_path / "catalog"))
+
+
+def beside_truth(catalog, run):
+    truth = catalog.sql("select object_id, is_ia, z as true_z from truth where dataset = 'toy'")
+    return run.frame().merge(truth)
+
+
+def test_objects_without_labels_are_typed_through_ordinary_runs(made):
+    run = made.classify(dataset="bare", name="types", **SMALL, **QUICK)
+    found = beside_truth(made, run)
+    assert run.reused and len(found) == 200
+    assert roc_auc_score(found.is_ia, found.p_ia) > 0.95
+    assert {SIMULATED, f"{SIMULATED}_default_wavelets"} <= set(made.log().run)
+    assert (run.summary["trained_on"], run.summary["simulated"]) == (0, 600)
+
+
+def test_redshifts_come_from_the_same_simulation(catalog):
+    found = beside_truth(catalog, catalog.photoz(dataset="bare", types="Ia", name="z", **SMALL))
+    assert list(catalog.log().job).count("simulate") == 2
+    ia = found[found.is_ia]
+    assert len(found) == 200
+    assert (ia.z - ia.true_z).std() < 0.5 * ia.true_z.std()
+
+
+def test_types_and_redshifts_of_the_data_change_nothing(catalog):
+    ingest_toy(catalog, "typed", "z_spec, z_host, z_host_err, spec_type")
+    run = catalog.classify(dataset="typed", name="again", **SMALL, **QUICK)
+    assert run.frame().p_ia.tolist() == catalog.show("types").frame().p_ia.tolist()
+    assert run.frame("trial_scores").n_scored[0] > 0
+
+
+def test_labels_join_the_simulation_and_are_held_out_in_turn(catalog):
+    both = {"dataset": "toy", "salt_model": "hsiao-salt", "simulation": SIMULATED}
+    run = catalog.classify(name="both", train="simulation+kfold:2", **both, **QUICK)
+    assert sorted(run.frame().object_id) == sorted(run.frame("splits").object_id)
+    assert (run.summary["trained_on"], run.summary["simulated"]) == (100, 600)
+    # Three redshifts are too few to train on alone.
+    run = catalog.photoz(name="z", train="simulation+random:3", shapes_only=True, **both)
+    priors = run.frame("photoz_priors")
+    assert (len(run.frame()), len(priors), priors.out_of_fold.sum()) == (197, 200, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"train": "simulated"}, "--train is 'simulated'"),
+        ({"train": "simulation+"}, "--train is ''"),
+        ({"train": "simulation+simulation"}, "--train is"),
+        ({"simulation": "toy"}, "need --train simulation"),
+        ({"train": "simulation", "simulation": "toy", "simulated_objects": 500}, "Drop it"),
+        ({"train": "simulation", "simulation": "bare"}, "the data set itself"),
+        ({"train": "simulation", "simulation": "bare", "dataset": "toy"}, "has no truth"),
+    ],
+)
+def test_a_senseless_simulation_is_refused(catalog, options, message):
+    with pytest.raises(SncatError, match=message):
+        catalog.classify(name="bad", **{"dataset": "bare", "salt_model": "hsiao-salt"} | options)
