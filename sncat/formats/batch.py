@@ -23,6 +23,8 @@ ROWS_PER_BATCH = 1 << 20
 # A redshift from a supernova's own broad features is good to 0.01. The margin allows for single precision.
 LARGEST_SPECTROSCOPIC_ERROR = 0.01001
 ROWS_IN_MEMORY = 4 << 20
+# Files mark an unknown log10 mass with 0, -1 or 99. DES's 2, for a host too faint to detect, is a light host.
+HOST_LOGMASS_LIMITS = (0, 15)
 
 
 class Observations(NamedTuple):
@@ -92,8 +94,10 @@ def objects_table(columns: Mapping[str, Any], spec_type: pa.Array) -> pa.Table:
     """Return a reader's columns with the ones that follow from them."""
     ra, dec, z_spec, z_cmb = (columns[name] for name in ("ra", "dec", "z_spec", "z_cmb"))
     dec = np.where(np.isnan(ra) & (dec == -9), np.nan, dec)
+    mass, (lightest, heaviest) = columns["host_logmass"], HOST_LOGMASS_LIMITS
     derived = {
         "dec": dec,
+        "host_logmass": np.where((mass > lightest) & (mass < heaviest), mass, np.nan),
         "z_cmb": with_cmb_redshift(z_cmb, z_spec, ra, dec),
         "mwebv": np.where(columns["mwebv"] < 0, np.nan, columns["mwebv"]),
         "spec_type": spec_type,

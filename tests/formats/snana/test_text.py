@@ -68,6 +68,14 @@ def test_header_sentinels_are_null(ingest, missing):
     assert ingest(snana(keys=keys))("objects", "mwebv, vpec, host_logmass, z_spec, ra, dec") == [(None,) * 6]
 
 
+@pytest.mark.parametrize(("written", "mass"), [("0.0", None), ("-1.0", None), ("99", None), ("2.0", 2.0)])
+def test_a_placeholder_for_the_host_mass_is_null(ingest, tmp_path, written, mass):
+    assert ingest(snana(keys=f"HOSTGAL_LOGMASS: {written} +- 0.0"))("objects", "host_logmass") == [mass]
+    (table := tmp_path / "hosts.csv").write_text(f"id,host_logmass\n1,{written}\n")
+    read = ingest(snana("1", "HOSTGAL_LOGMASS: 10.5"), objects=[table])
+    assert read("objects", "host_logmass") == [mass or 10.5]
+
+
 def test_a_declination_of_minus_nine_is_a_position(ingest):
     assert ingest(snana(keys="RA: 10 deg\nDECL: -9.0 deg"))("objects", "ra, dec") == [(10, -9)]
 
