@@ -160,24 +160,27 @@ def target_settings(number):
     }
 
 
+def measured_target(number, redshift):
+    """Return w and its error for one target, in a catalogue of its own."""
+    with scratch() as folder:
+        catalog = sncat.open(folder / "catalog")
+        hidden = {"cosmology": {"w": TRUE_W}, "truth": False, "typed_fraction": 0, "seed": number + 1}
+        catalog.simulate(count=2000, name="target", **hidden, **target_settings(number))
+        catalog.measure(dataset="target", redshift=redshift, salt_model="hsiao-salt", seed=number, name="m")
+        return result(catalog, "m", "w", model="flat-wcdm", fix={"omega_m": 0.3})
+
+
 def closure(catalog, folder, asked):
     print("| Redshifts | Targets | Error on w | Mean bias / error | Width of pulls | Refused |")
     for redshift in asked.redshift:
         pulls, errors, refused = [], [], 0
         for number in range(asked.first, asked.first + asked.targets):
-            # A catalogue for each, so that no target waits on the others' runs.
-            own = sncat.open(catalog.path / f"{redshift}_{number}")
-            hidden = {"cosmology": {"w": TRUE_W}, "truth": False, "typed_fraction": 0, "seed": number + 1}
-            own.simulate(count=2000, name="target", **hidden, **target_settings(number))
             try:
-                own.measure(
-                    dataset="target", redshift=redshift, salt_model="hsiao-salt", seed=number, name="m"
-                )
-            except sncat.SncatError as error:
+                w, error = measured_target(number, redshift)
+            except sncat.SncatError as refusal:
                 refused += 1
-                print(f"target {number}: {error}", flush=True)
+                print(f"target {number}: {refusal}", flush=True)
                 continue
-            w, error = result(own, "m", "w", model="flat-wcdm", fix={"omega_m": 0.3})
             pulls.append((w - TRUE_W) / error)
             errors.append(error)
             print(f"target {number}, {redshift}: w = {w:.3f} +- {error:.3f}", flush=True)
@@ -200,7 +203,9 @@ def main():
     )
     parser.add_argument("--dust", default="ccm89", help="the mocks' Milky Way law is ccm89")
     parser.add_argument("--targets", type=int, default=50)
-    parser.add_argument("--first", type=int, default=0, help="the number of the first target")
+    parser.add_argument(
+        "--first", type=int, default=100, help="the first target; defaults were chosen below 100"
+    )
     parser.add_argument("--catalog", type=Path, help="keep the runs here, to resume or reuse them")
     asked = parser.parse_args()
     with scratch() as folder:

@@ -92,7 +92,14 @@ def calibrate(given: Sequence[Given], fixed: Values, start: Sequence[Values] = (
             mixture.classify(corrected).ia_weight[first:end].clip(min=1e-3) for first, end in pairwise(ends)
         ]
         surveys = [
-            Survey(one.data.fits, p, one.mb, one.depth, one.simulated)
+            Survey(
+                one.data.fits,
+                p,
+                one.mb,
+                one.depth,
+                one.simulated,
+                has_spectroscopic_z=one.has_spectroscopic_z,
+            )
             for one, p in zip(given, p_ia, strict=True)
         ]
         tuned = tune(surveys, fixed, start)

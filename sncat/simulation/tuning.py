@@ -65,6 +65,8 @@ DEPARTURES = {"x1_shift": Prior(0.0, 0.2), "ebv_factor": Prior(1.0, 0.15, is_log
 # redshift is therefore put down to brightness first, unless the colours and stretches say otherwise.
 EFFICIENCY_WANDER = 0.5
 PER_KNOT, MOST_KNOTS = 60, 9
+# Photo-z's bunch at some redshifts. Fitted as true bumps, those would make the corrections wavy.
+MOST_PHOTOZ_KNOTS = 5
 SIMULATED_PER_OBJECT, FEWEST_SIMULATED = 8, 3000  # more would only slow the fit
 FEWEST_FOR_RESIDUALS = 8
 LOG_ODDS_ERROR, DEPTH_ERROR = 1.5, 0.02
@@ -260,12 +262,20 @@ class Survey:
     """One survey's part of the fit."""
 
     def __init__(
-        self, data: Supernovae, p_ia: Floats, mb: Floats, depth: Floats, simulated: Simulated
+        self,
+        data: Supernovae,
+        p_ia: Floats,
+        mb: Floats,
+        depth: Floats,
+        simulated: Simulated,
+        *,
+        has_spectroscopic_z: bool,
     ) -> None:
         """`mb` only sets where the search for the selection begins."""
         self.count = count = float(p_ia.sum())
         likely = p_ia >= min(0.5, p_ia.max())
-        knots = redshift_knots(data.z[likely], int(np.clip(count / PER_KNOT, 3, MOST_KNOTS)))
+        most = MOST_KNOTS if has_spectroscopic_z else MOST_PHOTOZ_KNOTS
+        knots = redshift_knots(data.z[likely], int(np.clip(count / PER_KNOT, 3, most)))
         self.reweighting = Reweighting(simulated, knots)
         simulated = simulated.first(int(max(SIMULATED_PER_OBJECT * count, FEWEST_SIMULATED)))
         self._reweighting = Reweighting(simulated, knots)

@@ -13,7 +13,7 @@ from sncat.schema.salt import SALT_FITS
 
 
 class Job:
-    algorithm = 6
+    algorithm = 7
 
     def __init__(self, options: Tune, inputs: Inputs) -> None:
         self.options = options
