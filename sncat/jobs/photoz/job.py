@@ -20,7 +20,7 @@ from sncat.runs.output import Output
 
 
 class Job:
-    algorithm = 6
+    algorithm = 7
 
     def __init__(self, options: Photoz, inputs: Inputs) -> None:
         self.options, self.training = options, parse_training_set(options.train)

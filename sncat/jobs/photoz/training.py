@@ -18,6 +18,7 @@ from sncat.jobs.training.sample import Objects
 from sncat.jobs.training.sources import Sources
 from sncat.jobs.training.trials import Learner, Trial, run_trials
 from sncat.learning.descriptors import WIDTH_ONLY
+from sncat.learning.examples import Names
 from sncat.learning.photoz.baselines import Baseline
 from sncat.learning.photoz.h2o_automl import AutoML
 from sncat.learning.photoz.h2o_server import h2o_server
@@ -30,6 +31,7 @@ from sncat.runs.output import Output
 from sncat.schema.photoz import LEADERBOARD
 
 MIN_TRAINING = 20  # training objects
+INDICATORS = ("peak_magnitude", "scan_mb", "scan_z_mean")  # the features that follow the distance
 _SPECTRA = "(select object_id, spec_type as type, spec_is_ia as is_ia, z_spec as z from objects)"
 
 
@@ -38,6 +40,7 @@ class Teachers(NamedTuple):
 
     features: Floats
     z: Floats
+    types: Names
     curves: Curves | None
 
 
@@ -48,7 +51,9 @@ def train_and_predict(
     objects, by_h2o = features.objects, options.method == "h2o"
     if not simulated:
         check_types(objects, options.types, spectroscopic=training.kind == "spectroscopic")
-    z, is_wanted = known_redshifts(objects, options.types, spectroscopic=training.kind == "spectroscopic")
+    z, types, is_wanted = known_redshifts(
+        objects, options.types, spectroscopic=training.kind == "spectroscopic"
+    )
     # Templates know each redshift's brightness, and so cannot serve --shapes-only.
     may_pool = sources.is_default and not options.shapes_only
     extra = _simulated(simulated, options, features.names, with_curves=may_pool) if simulated else None
@@ -73,12 +78,17 @@ def train_and_predict(
             _regressor(options, features.names, trial.seed),
             pool=PooledDensity(Templates(bands=len(curves.bands), seed=trial.seed)) if curves else None,
             uses_host=options.host_z,
+            indicators=[place for place, name in enumerate(features.names) if name in INDICATORS],
         )
         own, parts = trial.training, [extra] if extra else []
         if len(own):
-            parts.insert(0, Teachers(features.values[own], z[own], curves.read(own) if curves else None))
-        values, redshifts, pieces = zip(*parts, strict=True)
-        out_of_fold = model.train(np.vstack(values), np.hstack(redshifts), joined(pieces) if curves else None)
+            parts.insert(
+                0, Teachers(features.values[own], z[own], types[own], curves.read(own) if curves else None)
+            )
+        values, redshifts, names, pieces = zip(*parts, strict=True)
+        out_of_fold = model.train(
+            np.vstack(values), np.hstack(redshifts), joined(pieces) if curves else None, np.hstack(names)
+        )
         if trial.number == 0 and out_of_fold is not None and len(own):
             write_priors(output, objects, own, out_of_fold[: len(own)], out_of_fold=True)
         if isinstance(model.regressor, AutoML):
@@ -107,12 +117,17 @@ def _simulated(sources: Sources, options: Photoz, names: list[str], *, with_curv
     """Return the simulation's objects of the wanted types. No model learns from a host, so they have none."""
     features = redshift_features(sources, options)
     check_types(features.objects, options.types, spectroscopic=False)
-    z = known_redshifts(features.objects, options.types, spectroscopic=False)[0]
+    z, types, _ = known_redshifts(features.objects, options.types, spectroscopic=False)
     check_redshifts(features.objects, z, ~np.isnan(z))
     _check_enough(len(positions := np.flatnonzero(~np.isnan(z))))
     values = features.in_order([name for name in names if name not in HOST_FEATURES])[positions]
     values = np.pad(values, ((0, 0), (0, len(names) - values.shape[1])), constant_values=np.nan)
-    return Teachers(values, z[positions], PeakedCurves(features).read(positions) if with_curves else None)
+    return Teachers(
+        values,
+        z[positions],
+        types[positions],
+        PeakedCurves(features).read(positions) if with_curves else None,
+    )
 
 
 def _regressor(options: Photoz, names: list[str], seed: int) -> Regressor:
@@ -146,18 +161,21 @@ def check_types(objects: Objects, types: Sequence[str], *, spectroscopic: bool) 
             raise SncatError(f"--types: no object of '{objects.dataset.name}' is of type '{name}'.{hint}")
 
 
-def known_redshifts(objects: Objects, types: Sequence[str], *, spectroscopic: bool) -> tuple[Floats, Bools]:
-    """Return the redshifts to learn from, NaN for the rest, and which objects may be of these types."""
+def known_redshifts(
+    objects: Objects, types: Sequence[str], *, spectroscopic: bool
+) -> tuple[Floats, Names, Bools]:
+    """Return the redshifts to learn from, NaN for the rest; the types; and who may be of `types`."""
     source, wanted = _SPECTRA if spectroscopic else "labels", [name.lower() for name in types]
     rows = objects.dataset.query(
-        f"""select object_id, z,
+        f"""select object_id, if(is_ia, 'Ia', coalesce(type, '')) as name, z,
             list_contains($types, 'all') or list_contains($types, lower(type))
             or (list_contains($types, 'ia') and is_ia) as is_wanted
         from {source}""",
         {"types": wanted or ["all"]},
     )
-    z, is_wanted = objects.columns(rows).values()
-    return np.where((is_wanted == 1) & (z > 0), z, np.nan), is_wanted != 0
+    z, is_wanted = objects.columns(rows.drop_columns("name")).values()
+    names = rows["name"].to_numpy().astype(str)[np.argsort(objects.positions(rows))]
+    return np.where((is_wanted == 1) & (z > 0), z, np.nan), names, is_wanted != 0
 
 
 def check_redshifts(objects: Objects, z: Floats, eligible: Bools) -> None:

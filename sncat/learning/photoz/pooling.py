@@ -6,6 +6,7 @@ from scipy.special import ndtr, ndtri, softmax
 
 from sncat.arrays import Floats
 from sncat.curves import Curves
+from sncat.learning.examples import Names
 from sncat.learning.network import FeatureScaler
 from sncat.learning.photoz.densities import (
     BINS,
@@ -33,9 +34,17 @@ class PooledDensity:
     def __init__(self, templates: Templates) -> None:
         self.templates = templates
 
-    def train(self, curves: Curves, z: Floats, edges: Floats, networks: Floats, prior: Floats) -> Estimates:
+    def train(
+        self,
+        curves: Curves,
+        z: Floats,
+        edges: Floats,
+        networks: Floats,
+        prior: Floats,
+        types: Names | None = None,
+    ) -> Estimates:
         """Fit to the networks' out-of-fold masses, and return the pooled out-of-fold estimates."""
-        scans = self.templates.train(curves, z, edges)
+        scans = self.templates.train(curves, z, edges, types)
         true_bin = np.arange(len(z)), bins_of(edges, z)
         self.edges_, self.log_prior_ = edges, np.log(prior + 0.1 / BINS)
         covariates = self._covariates(scans)

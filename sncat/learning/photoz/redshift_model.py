@@ -1,18 +1,23 @@
 """A trained regressor with what every method shares: the host's redshift, and the range of its training."""
 
+from collections.abc import Sequence
 from typing import Protocol, Self, cast
 
 import numpy as np
 
 from sncat.arrays import Bools, Floats
 from sncat.curves import Curves
+from sncat.learning.examples import Names
 from sncat.learning.photoz import densities
 from sncat.learning.photoz.densities import LEVELS, Estimates
 from sncat.learning.photoz.pooling import PooledDensity
 
-EDGE = 0.01  # the share of the training objects that lies beyond each limit in redshift
-MAX_WIDTH = 2 / 3  # of the training set's own 68% interval; a wider one is mostly the prior
-OUTLYING_FEATURES = 2  # an object with this many outside their training range is flagged
+# The shares of the training objects that lie beyond each limit: in redshift, and in a distance indicator.
+EDGE, INDICATOR_EDGE = 0.015, 0.005
+# A training set must span this many of its own objects' 68% intervals for a model to tell inside from
+# outside. In a narrower one, an interval of `MAX_WIDTH` of the set's own is the prior, and may hide anything.
+RESOLVED, MAX_WIDTH, ANY_WIDTH = 4, 2 / 3, 100.0
+OUTLYING_FEATURES = 3  # an object with this many outside their training range is flagged
 # One row of `RedshiftModel.rows` holds these, then the quantiles.
 COLUMNS = (
     *("z", "z_err", "z_p16", "z_p84", "z_mode", "z_second", "p_second"),
@@ -22,20 +27,38 @@ HOST_FEATURES = ("z_host", "z_host_err")
 
 
 class TrainingRange:
-    """A model cannot answer beyond its training redshifts, so objects from there pile up at their ends."""
+    """What the training objects were like. About one in twenty of such objects lies outside it.
 
-    def fit(self, features: Floats, z: Floats) -> Self:
-        self.redshifts_ = np.quantile(z, [EDGE, 1 - EDGE])
-        self.width_ = float(np.ptp(np.quantile(z, [0.16, 0.84])))
+    A model cannot answer beyond its training redshifts, so objects from there pile up at their ends. The
+    features at `indicators` follow the distance closely, and one of them beyond its limits is enough.
+    """
+
+    indicators: Sequence[int] = ()  # a model of release 0.1 has none
+
+    def __init__(self, indicators: Sequence[int] = ()) -> None:
+        self.indicators = indicators
+
+    def fit(self, features: Floats, z: Floats, z_low: Floats, z_high: Floats) -> Self:
+        """`z_low` and `z_high` end the training objects' out-of-fold 68% intervals."""
+        self.redshifts_ = np.array([np.quantile(z_low, EDGE), np.quantile(z_high, 1 - EDGE)])
+        span, self.width_ = np.quantile(z, [EDGE, 1 - EDGE]), ANY_WIDTH
+        if np.ptp(span) < RESOLVED * np.median(z_high - z_low):
+            self.redshifts_, self.width_ = span, float(np.ptp(np.quantile(z, [0.16, 0.84])))
         self.minima_, self.maxima_ = np.fmin.reduce(features), np.fmax.reduce(features)
+        for place in self.indicators:
+            if len(known := features[~np.isnan(features[:, place]), place]):
+                limits = np.quantile(known, [INDICATOR_EDGE, 1 - INDICATOR_EDGE])
+                self.minima_[place], self.maxima_[place] = limits
         return self
 
     def excludes(self, features: Floats, z_low: Floats, z_high: Floats) -> Bools:
-        """Return which objects have a 68% interval that is wide or at an end, or outlying features."""
-        is_outlier = ((features < self.minima_) | (features > self.maxima_)).sum(axis=1) >= OUTLYING_FEATURES
-        is_at_end = (z_low < self.redshifts_[0]) | (z_high > self.redshifts_[1])
+        """Return which objects have a 68% interval at an end, or outlying features."""
+        is_beyond = (features < self.minima_) | (features > self.maxima_)
+        is_outlier = is_beyond[:, list(self.indicators)].any(axis=1) | (
+            is_beyond.sum(axis=1) >= OUTLYING_FEATURES
+        )
         is_wide = z_high - z_low > MAX_WIDTH * self.width_
-        return is_at_end | is_wide | is_outlier
+        return (z_low < self.redshifts_[0]) | (z_high > self.redshifts_[1]) | is_wide | is_outlier
 
 
 class Regressor(Protocol):
@@ -53,23 +76,34 @@ class RedshiftModel:
     """
 
     def __init__(
-        self, regressor: Regressor, *, pool: PooledDensity | None = None, uses_host: bool = False
+        self,
+        regressor: Regressor,
+        *,
+        pool: PooledDensity | None = None,
+        uses_host: bool = False,
+        indicators: Sequence[int] = (),
     ) -> None:
         self.regressor = regressor
         self.pool = pool
         self.uses_host = uses_host
+        self.training_range_ = TrainingRange(indicators)
 
-    def train(self, features: Floats, z: Floats, curves: Curves | None = None) -> Floats | None:
+    def train(
+        self, features: Floats, z: Floats, curves: Curves | None = None, types: Names | None = None
+    ) -> Floats | None:
         """Fit, and return the training objects' out-of-fold `rows` if the method has densities."""
-        self.edges_, self.training_range_ = (
-            densities.bin_edges(z),
-            TrainingRange().fit(self._without_host(features), z),
-        )
+        self.edges_, shown = densities.bin_edges(z), self._without_host(features)
         self.prior_ = densities.histogram(self.edges_, z)
-        found = self.regressor.train(self._without_host(features), z, self.edges_)
+        found = self.regressor.train(shown, z, self.edges_)
         if self.pool:
             assert curves and found and found.mass is not None
-            found = self.pool.train(curves, z, self.edges_, found.mass, self.prior_)
+            found = self.pool.train(curves, z, self.edges_, found.mass, self.prior_, types)
+        intervals = np.column_stack([z, z])
+        has_features = ~np.isnan(shown).all(axis=1)
+        if found and found.mass is not None and has_features.any():
+            below = densities.cumulative(found.mass[has_features])
+            intervals = densities.interpolate_rows(np.array([0.16, 0.84]), below, self.edges_)
+        self.training_range_.fit(shown, z, *intervals.T)
         return None if found is None else self._rows(features, found)
 
     def rows(self, features: Floats, curves: Curves | None = None) -> Floats:

@@ -10,6 +10,7 @@ from scipy.interpolate import PchipInterpolator
 from sncat.arrays import Floats, Ints
 from sncat.curves import Curves, take
 from sncat.fitting.events import keep_rows
+from sncat.learning.examples import Names
 from sncat.learning.photoz.densities import centres, normalised
 from sncat.learning.photoz.template_likelihood import Grid, scan
 from sncat.learning.photoz.template_surfaces import FLUX_POWER, log_counts, nodes_for, placed, tables_at
@@ -18,7 +19,10 @@ from sncat.parallel import ordered_map
 
 WINDOW = (-50.0, 110.0)  # observer's days from the peak
 FLOORS = (0.03, 0.01)  # shares of a point's flux and of its curve's peak, which are added to its error
-OBJECTS_PER_TEMPLATE, MAX_TEMPLATES = 300, 40
+OBJECTS_PER_TEMPLATE, MAX_TEMPLATES = 300, 50
+OBJECTS_PER_TYPED_TEMPLATE = 200  # where there are several types
+FEWEST_OF_A_TYPE = 60  # rarer types share their templates with the untyped
+TYPE_POWER = 0.6  # a type's templates grow as this power of its objects, since a rare type varies too
 MAX_OBJECTS = 15_000  # that the templates are fitted to
 FOLDS = 5
 BLOCK = 256  # objects that one thread scans at a time
@@ -38,15 +42,18 @@ class Templates:
         self.bands = bands
         self.seed = seed
 
-    def train(self, curves: Curves, z: Floats, edges: Floats) -> Scans:
-        """Fit, and return each object's scan by templates that were last fitted without it."""
+    def train(self, curves: Curves, z: Floats, edges: Floats, types: Names | None = None) -> Scans:
+        """Fit, and return each object's scan by templates that were last fitted without it.
+
+        `types` are the objects' own, empty where unknown. No type is needed to apply the templates.
+        """
         curves, order = prepared(curves), np.random.default_rng(self.seed).permutation(len(z))
         used, rest = np.split(order, [MAX_OBJECTS])
         luminosity = (peak_flux(curves)[used] + 1) * z[used] ** FLUX_POWER
         self.edges_, self.nodes_, self.luminosity_ = edges, nodes_for(z), float(np.median(luminosity))
         at = placed(z[used], self.nodes_, self.luminosity_)
         sample = Sample(take(curves, used), self.bands, at, luminosity / self.luminosity_)
-        groups = grow(sample, int(np.clip(len(used) // OBJECTS_PER_TEMPLATE, 1, MAX_TEMPLATES)))
+        groups = _grown(sample, np.full(len(used), "") if types is None else types[used])
         found = np.empty((len(z), len(self.nodes_)))
         for fold in range(FOLDS):
             self._keep(sample, refit_without(sample, groups, np.arange(len(used)) % FOLDS == fold))
@@ -84,6 +91,27 @@ class Templates:
             normalised(mass),
             np.log((OCCAM_PENALTY - best) / (2 * OCCAM_PENALTY + np.diff(curves.offsets) / 2)),
         )
+
+
+def _grown(sample: Sample, types: Names) -> list[Group]:
+    """Return templates for each type. Grown from one mean curve, a rare type would share a common one's."""
+    names, owner, counts = np.unique(types, return_inverse=True, return_counts=True)
+    is_shared = (counts < FEWEST_OF_A_TYPE) | (names == "")
+    # A few objects cannot make a template, and join the commonest type.
+    shared = -1 if counts[is_shared].sum() >= FEWEST_OF_A_TYPE else counts.argmax()
+    _, family, sizes = np.unique(
+        np.where(is_shared[owner], shared, owner), return_inverse=True, return_counts=True
+    )
+    each = OBJECTS_PER_TEMPLATE if len(sizes) == 1 else OBJECTS_PER_TYPED_TEMPLATE
+    shares = sizes**TYPE_POWER / (sizes**TYPE_POWER).sum()
+    wanted = np.maximum(np.round(min(len(types) // each, MAX_TEMPLATES) * shares), 1).astype(int)
+
+    def of_family(number: int) -> list[Group]:
+        own = np.flatnonzero(family == number)
+        part = Sample(take(sample.curves, own), sample.bands, sample.at.take(own), sample.brightness[own])
+        return [group._replace(objects=own[group.objects]) for group in grow(part, wanted[number])]
+
+    return [group for groups in ordered_map(of_family, range(len(sizes))) for group in groups]
 
 
 def peak_flux(curves: Curves) -> Floats:

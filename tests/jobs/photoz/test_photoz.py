@@ -133,6 +133,11 @@ def test_objects_beyond_the_training_redshifts_are_flagged(catalog):
     assert found.outside_training[found.true_z.between(0.3, 0.5)].mean() < 0.3
 
 
+def test_few_objects_of_a_random_held_out_sample_are_flagged(trained):
+    flags = beside_truth(trained, "z").outside_training
+    assert flags.mean() < 0.05 + fraction_tolerance(0.05, len(flags), len(flags))
+
+
 def test_a_narrow_training_range_is_flagged(catalog):
     catalog.photoz(name="narrow", **DEFAULT | {"train": "z_spec between 0.55 and 0.65"})
     found = beside_truth(catalog, "narrow")

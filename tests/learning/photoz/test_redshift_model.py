@@ -3,9 +3,26 @@ import numpy as np
 from sncat.learning.photoz.redshift_model import TrainingRange
 
 
-def test_outlying_features_and_intervals_that_are_wide_or_at_an_end_are_flagged():
-    limits = TrainingRange().fit(np.linspace(0, 1, 303).reshape(101, 3), np.linspace(0.1, 1.1, 101))
-    usual, nan = [0.5, 0.5, 0.5], np.nan
-    features = np.array([usual, [2, 0.5, nan], [2, -1, 0.5], [2, 2, nan], usual, usual, usual])
-    low, high = np.transpose([(0.12, 0.5), (0.7, 1.08)] * 2 + [(0.105, 0.3), (0.9, 1.095), (0.3, 0.8)])
-    assert limits.excludes(features, low, high).tolist() == [False, False, True, True, True, True, True]
+def test_outlying_features_and_intervals_at_an_end_are_flagged_and_vague_ones_are_not():
+    z = np.linspace(0.1, 1.1, 201)
+    limits = TrainingRange([3]).fit(np.tile(np.linspace(0, 1, 201), (4, 1)).T, z, z - 0.05, z + 0.05)
+    usual, nan = [0.5] * 4, np.nan
+    cases = [
+        (usual, (0.07, 1.13), False),
+        ([2, -1, nan, nan], (0.4, 0.5), False),
+        ([2, -1, 2, 0.5], (0.4, 0.5), True),
+        ([0.5, 0.5, 0.5, 0.998], (0.4, 0.5), True),
+        (usual, (0.06, 0.3), True),
+        (usual, (0.9, 1.14), True),
+    ]
+    features, intervals, expected = map(np.array, zip(*cases, strict=True))
+    assert limits.excludes(features, *intervals.T).tolist() == expected.tolist()
+
+
+def test_a_vague_answer_is_flagged_if_the_model_cannot_resolve_its_training_range():
+    z, features = np.linspace(0.5, 0.6, 201), np.zeros((201, 1))
+    limits = TrainingRange().fit(features, z, z - 0.03, z + 0.03)
+    assert limits.excludes(features[:2], np.array([0.52, 0.54]), np.array([0.58, 0.56])).tolist() == [
+        True,
+        False,
+    ]

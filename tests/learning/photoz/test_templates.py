@@ -145,3 +145,16 @@ def test_the_pool_follows_the_better_density_and_covers_the_truth(colour_slope, 
     assert error(found.mass, edges, new_z) < bound
     below = interpolate_rows(new_z[:, None], edges, cumulative(found.mass))
     assert np.mean(np.abs(below - 0.5) < 0.34) == pytest.approx(0.68, abs=fraction_tolerance(0.68, 600, 2000))
+
+
+def test_each_type_that_has_enough_objects_gets_templates_of_its_own():
+    curves, z = survey(280, 2)
+    is_slow = np.add.reduceat(curves.flux * (curves.mjd > 35), curves.offsets[:-1]) > 0.1 * np.add.reduceat(
+        curves.flux, curves.offsets[:-1]
+    )
+    types = np.where(np.arange(280) < 5, "rare", np.where(is_slow, "slow", "quick"))
+    blind, typed = Templates(bands=BANDS), Templates(bands=BANDS)
+    edges = bin_edges(z)
+    without, with_types = blind.train(curves, z, edges), typed.train(curves, z, edges, types)
+    assert (len(blind.surfaces_), len(typed.surfaces_)) == (1, 2)
+    assert error(with_types.mass, edges, z) < 0.7 * error(without.mass, edges, z)
