@@ -1,6 +1,7 @@
 """What a redshift model sees. The only outside redshift is the host's, in the last two columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,17 +15,24 @@ from sncat.jobs.fit.bandpasses import from_json
 from sncat.jobs.ingest.dust import DustInFluxes
 from sncat.jobs.photoz.options import Photoz
 from sncat.jobs.training.default_features import read_smoothed
-from sncat.jobs.training.features import Features, as_features, papers_features
+from sncat.jobs.training.features import Features, as_features, by_chunks, papers_features
 from sncat.jobs.training.sample import Objects, fit_columns, outside_redshift
 from sncat.jobs.training.sources import Sources
-from sncat.learning.descriptors import SALT_COLUMNS, for_photoz
+from sncat.learning.descriptors import SALT_COLUMNS, Named, for_photoz
 from sncat.learning.photoz.redshift_model import HOST_FEATURES
 from sncat.runs.stored_chunks import stored_chunks
 from sncat.schema.salt import SALT_FITS
 
 
 def redshift_features(sources: Sources, options: Photoz) -> Features:
+    describe = partial(_named, options=options)
+    if sources.is_default:
+        return by_chunks(sources, describe)
     objects = Objects(sources.dataset)
+    return as_features(sources, objects, describe(sources, objects))
+
+
+def _named(sources: Sources, objects: Objects, *, options: Photoz) -> Named:
     if sources.is_default:
         scan = fit_columns(sources.fits["salt_free"], SALT_FITS, objects, SALT_COLUMNS)
         smoothed = read_smoothed(sources.fits["wavelets"], objects)
@@ -34,7 +42,7 @@ def redshift_features(sources: Sources, options: Photoz) -> Features:
         named = papers_features(replace(sources, redshift=None), objects, None)
     if sources.redshift:
         named |= zip(HOST_FEATURES, outside_redshift(objects, sources.redshift), strict=True)
-    return as_features(sources, objects, named)
+    return named
 
 
 class PeakedCurves:

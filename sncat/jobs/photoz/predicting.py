@@ -1,24 +1,17 @@
 """A trained redshift model applied to objects, and its answers as stored rows."""
 
-from contextlib import nullcontext
-
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
-from sncat.arrays import Bools, Floats, Ints
+from sncat.arrays import Floats, Ints
 from sncat.curves import to_lists
-from sncat.jobs.photoz.features import PeakedCurves, redshift_features
-from sncat.jobs.training.models import load_manifest
+from sncat.jobs.photoz.features import PeakedCurves
 from sncat.jobs.training.predictions import ROWS_IN_A_GROUP, object_rows
 from sncat.jobs.training.sample import Objects
-from sncat.jobs.training.sources import Sources
 from sncat.learning.photoz.h2o_automl import AutoML
-from sncat.learning.photoz.h2o_server import h2o_server
 from sncat.learning.photoz.redshift_model import COLUMNS, RedshiftModel
 from sncat.parallel import ordered_map
 from sncat.runs.output import Output
-from sncat.runs.stored import StoredRun
 from sncat.schema.photoz import PHOTOZ, PHOTOZ_PRIORS
 
 AT_ONCE = 2000  # objects, whose densities one thread holds
@@ -43,27 +36,6 @@ def model_rows(model: RedshiftModel, values: Floats, curves: PeakedCurves | None
 
     blocks = np.array_split(positions, 1 + len(positions) // AT_ONCE)
     return np.vstack(list((map if isinstance(model.regressor, AutoML) else ordered_map)(of_block, blocks)))
-
-
-def apply_model(
-    model: RedshiftModel, trained: StoredRun, is_new: Bools, sources: Sources, output: Output
-) -> None:
-    """Predict every object, of whatever type, but those that the model was trained on."""
-    features = redshift_features(sources, trained.options)
-    objects = features.objects
-    positions, is_training = np.flatnonzero(is_new), ~is_new
-    values = features.in_order(load_manifest(trained).features)
-    curves = PeakedCurves(features) if model.pool else None
-    with h2o_server() if trained.options.method == "h2o" else nullcontext(), threadpool_limits(1):
-        rows = model_rows(model, values, curves, positions)
-    write_redshifts(output, objects, 0, positions, rows)
-    write_priors(output, objects, positions, rows, out_of_fold=False)
-    if is_training.any():
-        # A training object keeps its out-of-fold redshift.
-        kept = [("object_id", "in", objects.ids.filter(is_training).to_pylist())]
-        output.write(PHOTOZ_PRIORS, trained.read(PHOTOZ_PRIORS, filters=kept))
-    report_scores(output)
-    features.report_gaps(output)
 
 
 def redshift_rows(objects: Objects, trial: int, positions: Ints, rows: Floats) -> dict[str, object]:
