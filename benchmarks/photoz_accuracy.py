@@ -23,7 +23,8 @@ RUNS = {
 }
 SCORES = """
 select run, objects, count(*) as n, sqrt(avg((z - z_true) ^ 2)) as rmse, 1.4826 * mad(dz) as sigma_mad,
-    avg(in_68::integer) as coverage_68, avg(in_95::integer) as coverage_95
+    avg(in_68::integer) as coverage_68, avg(in_95::integer) as coverage_95,
+    avg(outside_training::integer) as flagged
 from photoz_residuals, (values ('all'), ('third')) as samples(objects)
 where objects = 'all' or (dataset = 'snpcc' and try_cast(object_id as bigint) % 3 = 0)
 group by all order by all
