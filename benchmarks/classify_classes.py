@@ -33,10 +33,10 @@ def is_untuned(names):
     )
 
 
-def ours(catalog, dataset, train="kfold:5"):
+def ours(catalog, dataset, **options):
     """Return each labelled object's probabilities, and its true class and fold."""
     run = catalog.classify(
-        dataset=dataset, multiclass=True, train=train, keep_models=0, name=f"{dataset}_classes"
+        dataset=dataset, multiclass=True, keep_models=0, name=f"{dataset}_classes", **options
     )
     rows = catalog.sql(
         "select object_id, trial, true_type from class_predictions where run = ? order by object_id",
@@ -66,8 +66,8 @@ def parts(rows):
     return {"all": np.ones(len(rows), bool), "untuned third": is_untuned(rows.index)}
 
 
-def ztf(catalog, train="kfold:5"):
-    p, rows = ours(catalog, "bts", train)
+def ztf(catalog, train="kfold:5", **options):
+    p, rows = ours(catalog, "bts", train=train, **options)
     print(f"| --train {train} | Objects | Macro F1 | Accuracy | F1 of {', '.join(FIVE)} | Target |")
     for label, is_chosen in parts(rows).items():
         true = rows.true_type[is_chosen & rows.true_type.isin(FIVE)]
@@ -84,7 +84,7 @@ def ztf(catalog, train="kfold:5"):
 
 
 def ztf_with_simulation(catalog):
-    ztf(catalog, "simulation+kfold:5")
+    ztf(catalog, "simulation+kfold:5", simulated_objects=4000)
 
 
 def plasticc(catalog):
