@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -33,6 +33,8 @@ class Blend(ClassifierMixin, BaseEstimator):
     The weights of the two are fitted to the labels that each fold left out, which also calibrates p_ia.
     The network takes `steps` steps, with `noise` on its scaled inputs.
     """
+
+    members_: list[Any]
 
     def __init__(
         self,

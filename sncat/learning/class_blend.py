@@ -17,7 +17,8 @@ from sncat.parallel import ordered_map
 
 BALANCE = 0.5  # a row's weight is its class's share to minus this power
 # The blend's prior: on the weight of each model, and on each class's offset from its share.
-WEIGHT_MEAN, WEIGHT_SIGMA, OFFSET_SIGMA = 0.25, 0.3, 0.5
+# The last is wide, so that even a rare class's probabilities sum to its number of objects.
+WEIGHT_MEAN, WEIGHT_SIGMA, OFFSET_SIGMA = 0.25, 0.3, 2.0
 
 Member = tuple[ClassTrees, Singles, list[Discriminant]]
 

@@ -50,7 +50,7 @@ class ClassTemplates:
         """Return each class's odds against the others, and how badly it fits. Days count from the peak."""
         curves = prepared(curves)
         at, counts = _placed(curves, self.span), np.diff(curves.offsets)
-        z = np.linspace(*np.sqrt(self.span), NODES) ** 2
+        z = np.linspace(self.span[0] ** 0.5, self.span[1] ** 0.5, NODES) ** 2
         nodes = placed(z, self.span, 1.0)._replace(flux=np.ones(NODES))
         found = np.array([_log_evidence(Mixture(*mixture), curves, at, nodes) for mixture in self.mixtures])
         named = {}
@@ -68,7 +68,7 @@ def learn_templates(examples: Examples, folds: Ints, seed: int) -> list[ClassTem
     They learn from the first row of each group. There are none unless two classes are large enough.
     """
     assert examples.curves
-    members = _members(examples, seed)
+    members, bands = _members(examples, seed), examples.curves.bands
     if len(members) < 2:
         return []
     curves = {name: prepared(examples.curves[rows].read()) for name, rows in members.items()}
@@ -77,7 +77,7 @@ def learn_templates(examples: Examples, folds: Ints, seed: int) -> list[ClassTem
 
     def mixtures(name: str) -> list[Mixture]:
         rows = members[name]
-        sample = Sample(curves[name], examples.curves.bands, _placed(curves[name], span), np.ones(len(rows)))
+        sample = Sample(curves[name], bands, _placed(curves[name], span), np.ones(len(rows)))
         groups = grow(sample, max(round(len(rows) / OBJECTS_PER_TEMPLATE), 1))
         left_out: list[Bools] = [folds[rows] == fold for fold in range(folds.max() + 1)]
         versions = [*map(partial(refit_without, sample, groups), left_out), groups]

@@ -90,9 +90,10 @@ class Classifier:
     ) -> Trained:
         if isinstance(estimator, Blend):
             return Trained(estimator.learn(examples, unlabelled), _plain_settings(estimator))
-        sample = examples.features, examples.is_ia
+        labels: np.ndarray = examples.is_ia
         if self.classes:
-            sample = examples.features, np.unique(examples.classes, return_inverse=True)[1]
+            labels = np.unique(examples.classes, return_inverse=True)[1]
+        sample = examples.features, labels
         if self.search:
             space = {
                 name: draw for name, draw in METHODS[self.method].space.items() if name not in self.fixed

@@ -2,6 +2,7 @@
 
 import uuid
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 9
+    algorithm = 10
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
@@ -58,7 +59,7 @@ class Job:
         simulated = (
             self._simulated_examples(self.simulated, features.names, output) if self.simulated else None
         )
-        own_rows = own.take
+        own_rows: Callable[[Ints], Examples] = own.take
 
         def examples_for(training: Ints) -> Examples:
             """Return the rows that a model learns from, if it may know the labels of these objects."""
