@@ -109,8 +109,11 @@ REJECTED = """
 
 CLASSIFIERS = """
     select run, dataset, trials, objects_scored, auc, auc_sd, average_precision, completeness_90,
-        calibration_error
+        calibration_error, scored_on
     from history.classifier_summary
+    inner join (
+        select run, version, summary ->> 'scored_on' as scored_on from history.runs where {run}
+    ) using (run, version)
     inner join (
         select run, version, round(avg(n_scored))::bigint as objects_scored
         from history.classifier_scores
@@ -131,14 +134,19 @@ REDSHIFTS = """
         run,
         dataset,
         count(*) as trials,
+        round(avg(n))::bigint as objects_scored,
         avg(rmse) as rmse,
         avg(bias) as bias,
         avg(sigma_mad) as sigma_mad,
         avg(outlier_fraction) as outlier_fraction,
-        avg(coverage_68) as coverage_68
+        avg(coverage_68) as coverage_68,
+        scored_on
     from history.photoz_scores
+    inner join (
+        select run, version, summary ->> 'scored_on' as scored_on from history.runs where {run}
+    ) using (run, version)
     where {run}
-    group by run, version, dataset
+    group by run, version, dataset, scored_on
     order by dataset, rmse, run"""
 
 SELECTIONS = """

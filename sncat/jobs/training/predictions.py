@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sncat.arrays import Ints
+from sncat.jobs.scored import report_scored_on
 from sncat.jobs.training.sample import Objects
 from sncat.learning.examples import IA
 from sncat.learning.scores import score
@@ -92,6 +93,9 @@ def write_predictions(output: Output, objects: Objects, predictions: Iterable[Pr
         means = {name: np.mean([row[name] for row in defined]) for name in ("auc", "average_precision")}
         output.report(**{name: round(float(mean), 4) for name, mean in means.items()})
     report_class_scores(output)
+    if "auc" in output.summary or "accuracy" in output.summary:
+        scored = sum(row["n_scored"] for row in scores)
+        report_scored_on(output, "is_ia", scored=scored, predicted=count, trials=len(scores))
 
 
 def report_class_scores(output: Output) -> None:
