@@ -36,7 +36,7 @@ KINDS = {
         "photoz.redshift_model:RedshiftModel",
         "regressor pool uses_host edges_ training_range_ prior_",
     ),
-    "training_range": ("photoz.redshift_model:TrainingRange", "redshifts_ width_ minima_ maxima_"),
+    "training_range": ("photoz.redshift_model:TrainingRange", "indicators redshifts_ width_ minima_ maxima_"),
     "networks": (
         "photoz.networks:Networks",
         "width_only edges_ target_edges_ scaler_ sizes_ weights_ width_scaler_ slopes_",
@@ -158,7 +158,9 @@ def _decode(value: Any, files: Mapping[str, bytes], trust: Collection[str]) -> A
             path, names = KINDS[kind]
             model = object.__new__(resolve_name(f"sncat.learning.{path}"))
             for name in names.split():
-                setattr(model, name, _decode(value[name.removesuffix("_")], files, trust))
+                key = name.removesuffix("_")
+                if key in value or not hasattr(model, name):  # a later attribute has a default on the class
+                    setattr(model, name, _decode(value[key], files, trust))
             return model
         case {"array": name}:
             return np.load(io.BytesIO(files[name]), allow_pickle=False)
