@@ -21,6 +21,10 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
 def command_lines(code):
     """Return each command's words. A quoted argument may span lines."""
     pieces = re.findall(r"""(?:"[^"]*"|'[^'\n]*'|#.*|[^\n])+""", code.replace("\\\n", " "))
@@ -79,6 +83,17 @@ def test_commands_in_the_manual_parse(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
-    text = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose(page))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", prose(page))
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
