@@ -6,6 +6,7 @@ import pyarrow as pa
 from sncat.arrays import Floats, Ints
 from sncat.curves import to_lists
 from sncat.jobs.photoz.features import PeakedCurves
+from sncat.jobs.scored import report_scored_on
 from sncat.jobs.training.predictions import ROWS_IN_A_GROUP, object_rows
 from sncat.jobs.training.sample import Objects
 from sncat.learning.photoz.h2o_automl import AutoML
@@ -23,7 +24,8 @@ with counts as (
     from photoz where run = $run
 )
 select * from counts, (
-    select round(avg(columns('^(rmse|sigma_mad|coverage_..)$')), 4) from photoz_scores where run = $run
+    select round(avg(columns('^(rmse|sigma_mad|coverage_..)$')), 4), sum(n)::bigint as scored
+    from photoz_scores where run = $run
 )
 """
 
@@ -71,4 +73,9 @@ def write_priors(
 def report_scores(output: Output) -> None:
     """Report the counts, and the mean scores of the trials if any object has a known redshift."""
     (summary,) = output.query(_SUMMARY, {"run": output.pending.name}).to_pylist()
+    scored = summary.pop("scored")
     output.report(**{name: value for name, value in summary.items() if value is not None})
+    if scored:
+        report_scored_on(
+            output, "z", scored=scored, predicted=summary["predictions"], trials=summary["trials"]
+        )
