@@ -85,3 +85,11 @@ def test_the_default_reads_templates_and_predict_repeats_it(catalog):
 def test_a_search_for_ia_alone_is_refused(classify):
     with pytest.raises(SncatError, match="tuned for Ia alone"):
         classify(multiclass=True, search="auc")
+
+
+def test_a_final_model_of_a_fully_typed_sample_types_another(catalog, classify):
+    quick = {"n_estimators": 5, "steps": 10}
+    run = classify(multiclass=True, method="default", train="all", param=quick)
+    assert len(run.frame("class_probabilities")) == 0
+    assert catalog.predict(using="run", dataset="other", name="applied").summary["accuracy"] > 0.5
+    assert len(by_class(catalog, "applied")) == 150
