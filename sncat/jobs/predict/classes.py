@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sncat.arrays import Bools, Floats, Ints
 from sncat.jobs.predict.flags import Flags
 from sncat.jobs.predict.samples import spaced
+from sncat.jobs.scored import report_scored_on
 from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk, joined_chunks
 from sncat.jobs.training.curves import curves_of
 from sncat.jobs.training.features import read_features
@@ -114,3 +115,5 @@ def write_scores(output: Output, n_train: int) -> None:
     if not np.isnan(scores.auc):
         output.report(auc=round(scores.auc, 4), average_precision=round(scores.average_precision, 4))
     report_class_scores(output)
+    if "auc" in output.summary or "accuracy" in output.summary:
+        report_scored_on(output, "is_ia", scored=scores.n_scored, predicted=output.summary["predictions"])
