@@ -26,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # Kernels allocate nothing, so reference counts are off: threads would queue to update those of shared tables.
 # No fastmath: with it, the last digits depend on which process compiled what first.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_FOR_PYTHON: dict[str, Any] = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -40,14 +41,14 @@ def inlined(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep its machine code on disk."""
-    compiled = njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_Announced, **_OPTIONS)(function)
+    compiled: Any = njit(pipeline_class=_Announced, **_FOR_PYTHON)(function)
     compiled._cache = cache_for(function, calls_kernels=True)
     return cast(Function, compiled)
 
 
 def pointer_to(function: Callable[..., None], signature: Any) -> Any:
     """Compile a function that kernels take as an argument, and keep its machine code on disk."""
-    compiled = CFunc(function, normalize_signature(signature), {}, _OPTIONS, _Announced)
+    compiled: Any = CFunc(function, normalize_signature(signature), {}, _OPTIONS, _Announced)
     compiled._cache = cache_for(function, calls_kernels=True)
     compiled.compile()
     return compiled
@@ -57,7 +58,7 @@ def cached_njit(**options: Any) -> Callable[[Function], Function]:
     """Return numba's `njit(cache=True, **options)`, for a function that calls no kernel in another file."""
 
     def decorate(function: Function) -> Function:
-        compiled = njit(pipeline_class=_Announced, **options)(function)
+        compiled: Any = njit(pipeline_class=_Announced, **options)(function)
         compiled._cache = cache_for(function, calls_kernels=False)
         return cast(Function, compiled)
 
@@ -99,13 +100,10 @@ def _linked(function: Function, *, is_inlined: bool) -> Function:
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags, context = compiler.Flags(), cpu_target.target_context
+        flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.nrt, flags.forceinline = (
-            _OPTIONS["error_model"],
-            _OPTIONS["_nrt"],
-            is_inlined,
-        )
+        flags.error_model, flags.nrt = _OPTIONS["error_model"], _OPTIONS["_nrt"]
+        flags.forceinline, context = is_inlined, cpu_target.target_context
         source = _KernelSource(context.codegen(), function.__name__)
         return compiler.compile_extra(
             context.typing_context, context, function, arguments, None, flags, {}, source

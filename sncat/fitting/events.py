@@ -36,7 +36,7 @@ def _brightest(offsets: Ints, mjd: Floats, floor: Floats, found: Floats) -> None
 
 def compilable(curves: Curves) -> Curves:
     """Return the curves as writable, contiguous arrays. numba would compile everything again for others."""
-    return Curves._make(np.require(column, requirements="CW") for column in curves)
+    return Curves._make(np.require(column, requirements=["C", "W"]) for column in curves)
 
 
 def event_mjd(curves: Curves) -> Floats:

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 CALLER = """
 from callee import answer
 from sncat.fitting.compiling import entry_point
@@ -47,3 +49,39 @@ def test_code_is_compiled_where_no_cache_folder_is_writable(tmp_path):
     )
     assert done.stdout == "3\n"
     assert done.stderr.count("NUMBA_CACHE_DIR") == 1
+
+
+# The code that runs tells which node compiled it.
+NODE = """
+import sys
+from sncat.fitting.compiling import entry_point
+
+NODE = int(sys.argv[1])
+
+@entry_point
+def compiled_by(argument):
+    return NODE
+
+print(compiled_by(eval(sys.argv[2])))
+"""
+
+
+def run_node(folder, number, argument="1", **environment):
+    (folder / "node.py").write_text(NODE)
+    environment |= {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    command = [sys.executable, "node.py", str(number), argument]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=True)
+
+
+@pytest.mark.parametrize("other", [{"NUMBA_CPU_NAME": "generic"}, {"argument": "1.5"}], ids=["cpu", "type"])
+def test_nodes_that_compile_at_once_keep_their_own_code(other, tmp_path):
+    assert "Compiling" in run_node(tmp_path, 1).stderr
+    # The second node does not see the first's index, which is nevertheless the last to be written.
+    indices = {path: path.read_bytes() for path in tmp_path.rglob("*.nbi")}
+    for path in indices:
+        path.unlink()
+    assert run_node(tmp_path, 2, **other).stdout == "2\n"
+    for path, content in indices.items():
+        path.write_bytes(content)
+    again = run_node(tmp_path, 3)
+    assert (again.stdout, again.stderr) == ("1\n", "")

@@ -48,7 +48,10 @@ def reweight(work: Work, x0: float) -> None:
 
 @inlined
 def _correlate(work: Work, first: int, last: int) -> None:
-    """Fill `work.gram` for the parameters from `first` to `last` and the DATA, with Woodbury's identity."""
+    """Fill `work.gram` for the parameters from `first` to `last` and the DATA, with Woodbury's identity.
+
+    The loops over `size` have constant lengths, so the compiler unrolls them and keeps the sums in registers.
+    """
     points, rows, gram, size = work.points, work.rows, work.gram, last - first + 2
     white, along, sums = scratch(_SIDE), scratch(_SIDE), scratch(_SQUARE)
     for one in range(size):

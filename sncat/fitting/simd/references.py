@@ -33,7 +33,7 @@ class _Model(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
         return kind.record[kind.record.fields.index(name)]
 
 

@@ -54,3 +54,24 @@ def test_each_operation_matches_numpy_however_few_lanes_are_filled(count):
     np.testing.assert_allclose(out[0], (x + y) * (2 - x) / y, rtol=1e-14)
     np.testing.assert_array_equal(out[1], np.where(((x > 0) & (x < y)) | (y > 1.5), np.sqrt(y), -1))
     np.testing.assert_array_equal(out[2], np.where(np.arange(count) == 1, -0.5, np.clip(x, -0.5, y)))
+
+
+@njit
+def _blocks(doubles, singles, offsets, out):
+    x, y = lanes.read(doubles, (1, 3)), lanes.read(singles, (1, 3))
+    lanes.write(out, (0, 0), lanes.double(2 * y - lanes.single(x)))
+    lanes.write(out, (1, 0), lanes.floor(x))
+    for k, column in enumerate(lanes.neighbours(singles, (1, 2), lanes.read(offsets, (0,)))):
+        lanes.write(out, (2 + k, 0), lanes.double(column))
+    return lanes.total(x)
+
+
+def test_blocks_of_an_array_and_their_neighbours_match_numpy():
+    random = np.random.default_rng(0)
+    doubles, singles = random.normal(0, 5, (2, 20)), random.normal(size=(2, 20)).astype(np.float32)
+    offsets, out = random.integers(0, 15, 8), np.empty((6, 8))
+    x, y = doubles[1, 3:11], singles[1, 3:11]
+    assert _blocks(doubles, singles, offsets.astype(float), out) == pytest.approx(x.sum(), rel=1e-13)
+    np.testing.assert_allclose(out[0], 2 * y - x, atol=1e-5)
+    np.testing.assert_array_equal(out[1], np.floor(x))
+    np.testing.assert_array_equal(out[2:], singles[1, 2 + offsets + np.arange(4)[:, None]])
