@@ -1,13 +1,18 @@
 """SALT's time an object, beside saltjax, sncosmo's `fit_lc` and PyMultiNest.
 
-Usage: python -m benchmarks.salt_speed [fixed] [free] [posterior] [compile]
+Usage: python -m benchmarks.salt_speed [fixed] [free] [posterior] [features] [compile] [--beside SNCAT]
 
 `fixed` and `free` time the whole command on all of SNPCC, and the peer's calls alone on a random sample.
-`posterior` compares CPU times on random samples. `compile` times a first run, with an empty compile cache.
+`posterior` compares CPU times on random samples. `features` times the default classifier's three fits of
+SNPCC. `compile` times a first `fit salt` and a first demo, each with an empty compile cache. With --beside,
+those two also time the `sncat` program of another installation, such as one of commit 3ee8eef.
 """
 
+import argparse
 import sys
 import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,6 +30,10 @@ from sncat.fitting.salt.state import Point
 from sncat.runs.stored import StoredRun
 
 OBJECTS = 21_319
+AS_IA = ("fit", "salt", "--redshift=free", "--prior=x1=0,1.2", "--prior=c=0,0.12")
+FEATURES = ((*AS_IA, "--quick-scan"), (*AS_IA, "--no-model-covariance"), ("fit", "wavelets"))
+
+Program = Sequence[object]  # the words that start sncat on a catalogue that holds SNPCC
 
 
 def whole_command(dataset: StoredRun, redshift: str, *more: str) -> harness.Cost:
@@ -66,7 +75,7 @@ def free(dataset: StoredRun, count: int = 40) -> None:
     ours, sample = whole_command(dataset, "free"), choose(dataset, count, seed=2, only_ia=False)
     fitter = Fitter(sample.problem(), model_folder(MODEL))
     peer = harness.call(lambda: fitter(*sample.arguments(free_z=True)))
-    harness.compare("SALT, free z", ours.seconds / OBJECTS, "sncosmo fit_lc", peer.seconds / count, 100)
+    harness.compare("SALT, free z", ours.seconds / OBJECTS, "sncosmo fit_lc", peer.seconds / count, 150)
 
 
 def posterior(dataset: StoredRun, count: int = 300, peer_count: int = 2) -> None:
@@ -104,22 +113,58 @@ def posterior(dataset: StoredRun, count: int = 300, peer_count: int = 2) -> None
     )
 
 
-def first_run(dataset: StoredRun) -> None:
-    words = ("fit", "salt", "--dataset", "snpcc", "--redshift", "spec", "--name", "first")
+def features(program: Program) -> float:
+    """Return the seconds an object. A small survey comes first, to fill the compile cache."""
+    harness.process(*program, "simulate", "--name=small", "--count=20")
+    for dataset in "small", "snpcc":
+        costs = [
+            harness.process(*program, *words, f"--dataset={dataset}", f"--name={dataset}_{at}")
+            for at, words in enumerate(FEATURES)
+        ]
+    return sum(cost.seconds for cost in costs) / OBJECTS
+
+
+def first_run(program: Program, *words: object) -> float:
     with harness.scratch() as empty:
-        program = ("env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-m", "sncat")
-        cost = harness.process(*program, "--catalog", dataset.folder.path, *words)
-    print(f"First run: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} CPU s; the target is 40 s")
+        return harness.process("env", "-C", empty, f"NUMBA_CACHE_DIR={empty}", *program, *words).seconds
+
+
+def first_fit(program: Program) -> float:
+    return first_run(program, "fit", "salt", "--dataset=snpcc", "--redshift=spec", "--name=first")
+
+
+def first_demo(program: Program) -> float:
+    return first_run(program, "demo")
+
+
+def beside(work: str, timer: Callable[[Program], float], programs: Sequence[Program], target: float) -> None:
+    ours, *others = map(timer, programs)
+    if others:
+        harness.compare(work, ours, "the other sncat", others[0], target)
+    else:
+        print(f"{work}: {ours:.3g} s")
 
 
 def main() -> None:
-    timings = {"free": free, "posterior": posterior, "compile": first_run, "fixed": fixed}
+    parser = argparse.ArgumentParser(description=__doc__)
+    # jax is last, since a child inherits the peak memory that it raises.
+    parser.add_argument("timings", nargs="*", default=["free", "posterior", "features", "compile", "fixed"])
+    parser.add_argument("--beside", type=lambda text: Path(text).absolute())
+    arguments = parser.parse_args()
     with harness.scratch() as scratch:
         dataset = ingest_snpcc(scratch / "catalog")
-        for name in (
-            sys.argv[1:] or timings
-        ):  # jax is last, since a child inherits the peak memory that it raises
-            timings[name](dataset)
+        programs = [(sys.executable, "-m", "sncat", "--catalog", scratch / "catalog")]
+        if arguments.beside:
+            programs.append((arguments.beside, "--catalog", scratch / "other"))
+            harness.process(*programs[1], "ingest", harness.snpcc_archive(), "--name=snpcc", "--survey=snpcc")
+        for name in arguments.timings:
+            if name == "features":
+                beside("The default classifier's fits, an object", features, programs, 2)
+            elif name == "compile":
+                beside("A first `fit salt`", first_fit, programs, 3)
+                beside("A first demo", first_demo, programs, 2)
+            else:
+                {"free": free, "posterior": posterior, "fixed": fixed}[name](dataset)
 
 
 if __name__ == "__main__":
