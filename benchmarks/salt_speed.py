@@ -30,8 +30,8 @@ from sncat.fitting.salt.state import Point
 from sncat.runs.stored import StoredRun
 
 OBJECTS = 21_319
-AS_IA = ("fit", "salt", "--redshift=free", "--prior=x1=0,1.2", "--prior=c=0,0.12")
-FEATURES = ((*AS_IA, "--quick-scan"), (*AS_IA, "--no-model-covariance"), ("fit", "wavelets"))
+AS_IA = 'job = "fit salt", redshift = "free", prior = {x1 = [0, 1.2], c = [0, 0.12]}'
+FEATURES = (f"{AS_IA}, quick_scan = true", f"{AS_IA}, model_covariance = false", 'job = "fit wavelets"')
 
 Program = Sequence[object]  # the words that start sncat on a catalogue that holds SNPCC
 
@@ -113,15 +113,19 @@ def posterior(dataset: StoredRun, count: int = 300, peer_count: int = 2) -> None
     )
 
 
+def fit_features(program: Program, dataset: str) -> harness.Cost:
+    """Run the three fits in one process, as `classify` does."""
+    steps = (f'{{{fit}, dataset = "{dataset}", name = "{dataset}_{at}"}}' for at, fit in enumerate(FEATURES))
+    with harness.scratch() as folder:
+        (folder / "fits.toml").write_text(f"step = [{', '.join(steps)}]")
+        return harness.process(*program, "run", folder / "fits.toml")
+
+
 def features(program: Program) -> float:
     """Return the seconds an object. A small survey comes first, to fill the compile cache."""
     harness.process(*program, "simulate", "--name=small", "--count=20")
-    for dataset in "small", "snpcc":
-        costs = [
-            harness.process(*program, *words, f"--dataset={dataset}", f"--name={dataset}_{at}")
-            for at, words in enumerate(FEATURES)
-        ]
-    return sum(cost.seconds for cost in costs) / OBJECTS
+    fit_features(program, "small")
+    return fit_features(program, "snpcc").seconds / OBJECTS
 
 
 def first_run(program: Program, *words: object) -> float:
