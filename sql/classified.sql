@@ -6,7 +6,9 @@ with averaged as (
         object_id,
         avg(p_ia) as p_ia,
         stddev_samp(p_ia) as p_ia_sd,
-        count(*) as n_trials
+        count(*) as n_trials,
+        max(age) as age,
+        max(flag) as flag
     from predictions
     group by run, version, object_id
 ),
@@ -31,7 +33,9 @@ select
     objects.spec_type,
     averaged.p_ia,
     averaged.p_ia_sd,
-    coalesce(averaged.n_trials, 0) as n_trials
+    coalesce(averaged.n_trials, 0) as n_trials,
+    averaged.age,
+    averaged.flag
 from classifiers
 inner join history.runs using (run, version)
 inner join history.objects on objects.dataset = runs.dataset and objects.version = runs.dataset_version

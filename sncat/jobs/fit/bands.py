@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sncat.errors import SncatError
 from sncat.runs.chunks import band_names
@@ -32,18 +33,13 @@ def band_keys(objects: pa.Table, bands: Sequence[str]) -> dict[str, pa.Array]:
 
 def report_bands(output: Output, table: Table) -> None:
     """Count the objects, and the bands with and without a result."""
-    [counts] = output.query(
-        f"""
-        select
-            count(distinct object_id) as objects,
-            count(*) filter (status = 'ok') as bands_fitted,
-            count(*) filter (status != 'ok') as bands_not_fitted
-        from {table.name}
-        where run = ?
-        """,
-        [output.pending.name],
-    ).to_pylist()
-    output.report(**counts)
+    objects = fitted = bands = 0
+    for part in output.parts:
+        if part.kind == table.name:
+            rows = output.read_part(part, ["object_id", "status"])
+            objects += len(rows["object_id"].unique())
+            fitted, bands = fitted + len(rows.filter(pc.field("status") == "ok")), bands + len(rows)
+    output.report(objects=objects, bands_fitted=fitted, bands_not_fitted=bands - fitted)
     report_bad_points(output)
 
 

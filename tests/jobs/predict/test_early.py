@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sncat
 from sncat.errors import SncatError
+from sncat.jobs.predict.applying import PredictChunk
 from sncat.learning.blend import Blend
 from tests.support.predicting import copy_of
 from tests.support.statistics import fraction_tolerance
@@ -54,6 +56,18 @@ def test_it_combines_with_classes_and_a_simulation(catalog):
     pd.testing.assert_series_equal(again.frame().p_ia, trained.frame().p_ia)
     young = catalog.predict(using="early", dataset="mine", days=7, name="young").frame("class_probabilities")
     assert young.groupby("object_id").p.sum().to_numpy() == pytest.approx(np.ones(150), abs=1e-5)
+
+
+def test_a_cluster_does_the_work_and_gives_the_same_answers(catalog, dask):
+    clustered = sncat.open(catalog.path, scheduler=dask.address)
+    clustered.classify(**SMALL, train="random:60", name="early")
+    copy_of(catalog, "here")
+    copy_of(catalog, "there")
+    for days in (None, 10):
+        here = catalog.predict(using="early", dataset="here", days=days, name="p").frame()
+        with mock.patch.object(PredictChunk, "__call__", side_effect=AssertionError("not on a worker")):
+            there = clustered.predict(using="early", dataset="there", days=days, name="q").frame()
+        pd.testing.assert_series_equal(there.p_ia, here.p_ia)
 
 
 def test_folds_that_would_split_a_supernova_are_refused(classify):

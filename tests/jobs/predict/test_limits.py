@@ -45,6 +45,9 @@ def test_a_few_odd_objects_are_flagged_among_the_rest(catalog, classify):
     found = run.frame()
     assert set(found.object_id[found.flag.fillna("").str.contains("depth")]) == set(odd)
     assert run.summary["unlike_training_in_depth"] == 3
+    assert set(catalog.sql("select object_id from classified where flag like '%depth%'").object_id) == set(
+        odd
+    )
 
 
 def test_a_model_of_the_nearest_objects_may_type_the_whole_survey(catalog, classify):
