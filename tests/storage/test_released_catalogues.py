@@ -54,9 +54,15 @@ def test_a_stored_model_gives_its_stored_answers(sample, model):
     stored = catalog.show(name).frame().drop(columns="version").dropna(axis="columns", how="all")
     for (path,) in listed(sample, "select path from parts join runs using (result) where name = ?", name):
         (sample / "catalog" / "store" / path).unlink()  # or else the answers would only be looked up
-    again = catalog.predict(using=model, dataset="target", name=name)
+    # The fits that it was given then. Today's fitter stops at slightly other places.
+    inputs = catalog.show(name)._stored.record.inputs.values()
+    fits = [run.name for run in inputs if run.result.job.startswith("fit ")]
+    assert fits
+    again = catalog.predict(using=model, dataset="target", name=name, features=fits)
     assert not again.reused
     found = again.frame()
+    if model == "redshifts":  # it now takes three outlying features to be outside, and took two
+        assert not (found.outside_training & ~stored.pop("outside_training")).any()
     is_same = found.flag != "no features"  # such an object now gets the prior
     assert is_same.mean() > 0.9
     pd.testing.assert_frame_equal(found[stored.columns][is_same], stored[is_same], rtol=1e-5, atol=1e-6)
