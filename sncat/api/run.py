@@ -37,7 +37,7 @@ class Run:
     @property
     def is_stale(self) -> bool:
         """Whether an input, however far upstream, has changed since."""
-        return any(run.id == self._stored.record.id for run in self._stored.folder.snapshot().stale)
+        return self._stored.record in self._stored.folder.snapshot().stale
 
     @property
     def tables(self) -> dict[str, int]:

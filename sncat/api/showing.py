@@ -76,7 +76,7 @@ class Presenter(Reader):
 
         self._folder.check_exists()
         snapshot = self._folder.snapshot()
-        folded = measurement_steps(snapshot.runs)
+        folded = measurement_steps(snapshot.with_job("measure"))
         counts = Counter(step.of for step in folded.values())
         leading, others = list[Any](), list[Any]()
         for run in sorted(snapshot.newest.values(), key=lambda run: run.id):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,43 +10,50 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sncat.arrays import Ints
+from sncat.runs.earlier import CHUNKED_TABLES, same_job_before
 from sncat.runs.output import Batch, Output
 from sncat.runs.stored import StoredRun
 from sncat.runs.stored_chunks import Chunk, StoredChunk, band_names, stored_chunks
-from sncat.schema.datasets import BANDPASSES
+from sncat.schema.datasets import BANDPASSES, OBJECTS
 from sncat.storage.parquet import Rows, arrow_schema, conformed
-from sncat.storage.records import DATASET, EARLIER, Part, Run
+from sncat.storage.records import Part
 from sncat.storage.table import Table
 
 __all__ = ["Chunk", "band_names", "chunks", "map_chunks"]
 
 ChunkFunction = Callable[[Chunk], Mapping[Table, Rows]]
-# Names the tables of which a run has a part for each chunk.
-CHUNKED_TABLES = "chunked_tables.json"
 
 
 class EarlierChunk(NamedTuple):
-    """An earlier version of a chunk, with the parts that were computed from it."""
+    """What a chunk was before: the `objects` of the chunks merged into it, and the parts made from those."""
 
-    chunk: StoredChunk
-    parts: dict[str, Part]
+    objects: list[Part]
+    parts: dict[Table, list[Part]]
+
+    def is_same(self, now: StoredChunk) -> bool:
+        return [part.sha256 for part in self.objects] == [now.objects.sha256]
 
     def changed(self, now: StoredChunk) -> Ints:
-        """Return the positions of the objects that differ. One that gained an epoch differs in `n_obs`."""
-        if now.objects.sha256 == self.chunk.objects.sha256:
-            return np.empty(0, np.int64)
-        old, new = (chunk.store.read(chunk.objects).drop_columns("source") for chunk in (self.chunk, now))
-        return np.flatnonzero(
-            [one != other for one, other in zip(old.to_pylist(), new.to_pylist(), strict=True)]
-        )
+        """Return the positions of new objects and those that differ. A new epoch changes `n_obs`."""
+        old, new = pa.concat_tables(map(now.store.read, self.objects)), now.store.read(now.objects)
+        is_same = np.arange(len(new)) < len(old)
+        for name in set(old.column_names) - {"source"}:
+            was, value = old[name], new[name][: len(old)]
+            are_null = pc.and_(pc.is_null(was), pc.is_null(value))
+            is_same[: len(old)] &= np.asarray(pc.coalesce(pc.equal(was, value), are_null))
+        return np.flatnonzero(~is_same)
 
-    def merged(self, computed: Mapping[Table, Rows], chunk: Chunk, changed: Ints) -> dict[Table, pa.Table]:
+    def merged(
+        self, now: StoredChunk, computed: Mapping[Table, Rows], changed: Ints
+    ) -> dict[Table, pa.Table]:
         """Return the earlier rows, with the `computed` ones in place of those of the changed objects."""
-        ids, tables = chunk.objects["object_id"].combine_chunks(), {}
-        for table, rows in computed.items():
-            old = self.chunk.store.read(self.parts[table.name])
-            kept = old.filter(pc.invert(pc.is_in(old["object_id"], ids.take(changed))))
-            both = pa.concat_tables(part.cast(arrow_schema(table)) for part in (kept, conformed(table, rows)))
+        ids, tables = now.store.read(now.objects, ["object_id"])[0].combine_chunks(), {}
+        fresh = {table.name: rows for table, rows in computed.items()}
+        for table, parts in self.parts.items():
+            old = pa.concat_tables(map(now.store.read, parts))
+            pieces = [old.filter(pc.invert(pc.is_in(old["object_id"], ids.take(changed))))]
+            pieces += [conformed(table, fresh[table.name])] if fresh else []
+            both = pa.concat_tables(piece.cast(arrow_schema(table)) for piece in pieces)
             tables[table] = both.take(pc.sort_indices(pc.index_in(both["object_id"], ids)))
         return tables
 
@@ -63,13 +71,21 @@ def map_chunks(
     """
     stored = stored_chunks(dataset)
     known = _earlier_chunks(dataset, stored, output)
+    same = {number: was for number, was in known.items() if was.is_same(stored[number])}
+    others = [number for number in range(len(stored)) if number not in same]
 
-    def work(number: int) -> tuple[int]:
-        return (_write_chunk(stored[number], known.get(number), function, output),)
+    def work(step: int) -> tuple[int]:
+        return (_write_chunk(stored[others[step]], known.get(others[step]), function, output),)
 
-    first = len(output.parts)
-    names = [f"{number}-{chunk.objects.sha256[:16]}" for number, chunk in enumerate(stored)]
-    computed = sum(count for (count,) in output.steps(work, names, "chunks", parallel=parallel))
+    first, computed = len(output.parts), 0
+    names = [f"{number}-{stored[number].objects.sha256[:16]}" for number in others]
+    steps = output.steps(work, names, "chunks", parallel=parallel)
+    for number in range(len(stored)):
+        if number in same:
+            output.keep(part for (part,) in same[number].parts.values())
+        else:
+            computed += next(steps)[0]
+    next(steps, None)  # ends the loop
     parts = output.parts[first:]
     output.save(CHUNKED_TABLES, json.dumps(list(dict.fromkeys(part.kind for part in parts))).encode())
     if known:
@@ -83,12 +99,9 @@ def _write_chunk(
     """Write a chunk's parts, and return the number of objects that had to be computed."""
     if known is None:
         tables, count = function(stored.read()), stored.objects.rows
-    elif count := len(changed := known.changed(stored)):
-        chunk = stored.read()
-        tables = known.merged(function(chunk.take(changed)), chunk, changed)
     else:
-        output.keep(known.parts.values())
-        return 0
+        count = len(changed := known.changed(stored))
+        tables = known.merged(stored, function(stored.read().take(changed)) if count else {}, changed)
     for table, rows in tables.items():
         output.write(table, rows)
     return count
@@ -98,50 +111,23 @@ def _earlier_chunks(
     dataset: StoredRun, chunks: Sequence[StoredChunk], output: Output
 ) -> dict[int, EarlierChunk]:
     """Return, by the chunk's position, what the same job found for the data set before its appends."""
-    earlier = _same_job_before(dataset, output.pending)
-    if earlier is None:
+    earlier = same_job_before(dataset.folder, output.pending)
+    if earlier is None or not earlier.has_file(CHUNKED_TABLES) or earlier.damage():
         return {}
-    before = stored_chunks(earlier.dataset)
-    tables = json.loads(earlier.load(CHUNKED_TABLES))
-    parts = {name: [part for part in earlier.all_parts if part.kind == name] for name in tables}
+    if earlier.dataset.read(BANDPASSES) != dataset.read(BANDPASSES):  # that can change every object's rows
+        return {}
+    before = earlier.dataset.parts(OBJECTS)
+    tables = (dataset.folder.store.tables[name] for name in json.loads(earlier.load(CHUNKED_TABLES)))
+    parts = {table: earlier.parts(table) for table in tables}
     if any(len(made) != len(before) for made in parts.values()):
         return {}
+    # Objects keep their order, and chunks only merge, so each earlier chunk lies within one of today's.
+    starts, now = (
+        [0, *accumulate(part.rows for part in some)] for some in (before, [one.objects for one in chunks])
+    )
+    firsts = np.searchsorted(starts, np.minimum(now, starts[-1])).tolist()
     return {
-        number: EarlierChunk(chunk, {name: made[number] for name, made in parts.items()})
-        for number, chunk in enumerate(before)
-        if chunk.lightcurves[0].sha256 == chunks[number].lightcurves[0].sha256
+        number: EarlierChunk(before[first:end], {table: made[first:end] for table, made in parts.items()})
+        for number, (first, end) in enumerate(pairwise(firsts))
+        if first < end and starts[first] == now[number] and starts[end] <= now[number + 1]
     }
-
-
-def _same_job_before(dataset: StoredRun, pending: Run) -> StoredRun | None:
-    ancestor = dataset
-    while EARLIER in ancestor.record.inputs:
-        ancestor = ancestor.input(EARLIER)
-        for run in reversed(dataset.folder.snapshot().runs):
-            is_alike = (run.result.job, run.dataset.result.key) == (
-                pending.result.job,
-                ancestor.record.result.key,
-            )
-            if is_alike and _settings(dataset, run) == _settings(dataset, pending):
-                found = StoredRun(dataset.folder, run)
-                is_usable = found.has_file(CHUNKED_TABLES) and not found.damage()
-                # A new band or curve can change every object's rows.
-                return found if is_usable and ancestor.read(BANDPASSES) == dataset.read(BANDPASSES) else None
-    return None
-
-
-def _settings(dataset: StoredRun, run: Run) -> tuple[object, ...]:
-    """Return all that decides a job's result, but for its data set."""
-    result = run.result
-    given = dataset.folder.options_class(result.job).restored(run.options).items()
-    options = {option.name: value for option, value in given if option.doc.keyed and option.name != DATASET}
-    sources = {role: _source(dataset, run, source) for role, source in run.inputs.items() if role != DATASET}
-    return result.algorithm, options, sources, dict(result.fingerprints)
-
-
-def _source(dataset: StoredRun, run: Run, source: Run) -> object:
-    """Return what identifies an input: its settings, if it was made object by object on the same data."""
-    is_along = source.dataset.result.key == run.dataset.result.key
-    if is_along and StoredRun(dataset.folder, source).has_file(CHUNKED_TABLES):
-        return source.result.job, _settings(dataset, source)
-    return source.result.key

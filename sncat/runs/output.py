@@ -11,7 +11,7 @@ from sncat.runs.steps import KEPT, Done, Steps, Values
 from sncat.runs.stored import fetch
 from sncat.storage.claims import Claim
 from sncat.storage.folder import Folder
-from sncat.storage.records import READ, Part, Run, Snapshot
+from sncat.storage.records import READ, Part, Run
 from sncat.storage.store import Store, batch_of
 from sncat.storage.table import Table
 
@@ -112,8 +112,7 @@ class Output(Batch):
     def query(self, sql: str, parameters: "Parameters" = None) -> "pa.Table":
         """Run SQL in which the tables and views show only this run, as written so far, and its inputs."""
         if self._database is None or self._database[0] != self.parts:
-            snapshot = Snapshot((*self.folder.snapshot().runs, self.pending))
-            inputs = self.pending.inputs
+            snapshot, inputs = self.folder.snapshot(), self.pending.inputs
             roles = sorted(inputs, key=lambda role: not role.startswith(READ))  # a given version prevails
             shown = list({run.name: run for run in (*map(inputs.__getitem__, roles), self.pending)}.values())
             own = {self.pending.result.key: list(self.parts)}

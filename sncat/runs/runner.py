@@ -19,7 +19,7 @@ from sncat.runs.stored import StoredRun
 from sncat.storage.claims import Claim
 from sncat.storage.folder import Folder
 from sncat.storage.places import check_owner
-from sncat.storage.records import Result, Run, lineage
+from sncat.storage.records import Result, Run
 from sncat.storage.writer import Commit, input_names, name_is_taken
 from sncat.version import VERSION
 
@@ -54,7 +54,7 @@ def run_job(folder: Folder, options: Options, scheduler: str | None = None) -> O
 
     snapshot = folder.snapshot()
     newest = snapshot.newest.get(options.name)
-    known = next((run for run in snapshot.runs if run.result.key == result.key), None)
+    known = next(iter(snapshot.with_results([result.key])), None)
     damaged = {part.path for part in StoredRun(folder, known).damage()} if known else set()
     if damaged:
         notice(f"The file {min(damaged)} of {known} is missing or damaged, so it is computed again.")
@@ -85,7 +85,7 @@ def _working(folder: Folder, pending: Run, scheduler: str | None) -> Iterator[tu
     """Claim a batch, and afterwards delete what was not committed, unless a rerun can resume from it."""
     check_owner(folder.place)
     key, was_interrupted = pending.result.key, False
-    claim = Claim(folder.registry.engine, folder.store, key, pending.name, _needs(folder, pending))
+    claim = Claim(folder.registry.engine, folder.store, pending)
     output = Output(folder, pending, claim, scheduler)
     try:
         yield output, claim
@@ -98,14 +98,6 @@ def _working(folder: Folder, pending: Run, scheduler: str | None) -> Iterator[tu
             if not (was_interrupted and claim.has_steps()) and claim.is_held():
                 # Only the registry knows whether an interrupted commit took effect.
                 claim.finish(output.written() - {part.path for part in folder.registry.parts_of(key)})
-
-
-def _needs(folder: Folder, pending: Run) -> list[int]:
-    """Return the runs that a job may read: its inputs, and its own results from before an append."""
-    sources = {run.result.key for run in lineage(pending.inputs.values())}
-    alike = (run for run in folder.snapshot().runs if run.result.job == pending.result.job)
-    earlier = (run for run in alike if run.dataset.result.key in sources - {pending.dataset.result.key})
-    return [run.id for run in (*pending.inputs.values(), *earlier)]
 
 
 def _pending_result(options: Options, inputs: Inputs, algorithm: int, table: str) -> Result:
@@ -131,4 +123,4 @@ def _commit(folder: Folder, commit: Commit, claim: Claim | None = None) -> Run:
         if claim:
             claim.confirm()
         run_id = writer.commit(commit)
-    return next(run for run in reversed(folder.snapshot().runs) if run.id == run_id)
+    return folder.snapshot().with_id(run_id)

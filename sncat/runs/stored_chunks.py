@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from sncat.arrays import Ints
 from sncat.curves import Curves, offsets_from, take
+from sncat.runs.compaction import groups_to_merge
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
 from sncat.schema.datasets import BANDPASSES, LIGHTCURVES, OBJECTS
 from sncat.storage.records import Part
-from sncat.storage.store import Store
+from sncat.storage.store import Store, file_kind
 
 OBSERVATIONS = "observations.json"  # in a large data set, the number in each chunk
 
@@ -85,24 +86,64 @@ def stored_chunks(dataset: StoredRun) -> list[StoredChunk]:
 
 INDEX = "object_index"
 FEW_CHUNKS = 16  # searching this many costs less than an index
+LARGE_PIECE = 1 << 18  # bytes
 CHECKSUM = np.dtype("<u4")
 
 
-def write_index(output: Output) -> None:
-    """Store a checksum of each ID, in the order of the objects."""
+class ObjectIndex:
+    """A checksum of each ID, in the order of the objects."""
+
+    def __init__(self, dataset: StoredRun) -> None:
+        self._ends = np.cumsum([part.rows for part in dataset.parts(OBJECTS)])
+        content = b"".join(map(dataset.folder.store.load, _pieces(dataset)))
+        self._checksums = pa.array(np.frombuffer(content, CHECKSUM)) if content else None
+
+    def likely_chunks(self, ids: Iterable[str]) -> Sequence[int]:
+        """Return the positions of the chunks that may hold any of these objects."""
+        if self._checksums is None:
+            return range(len(self._ends))
+        objects = pc.indices_nonzero(pc.is_in(self._checksums, pa.array(_checksums(ids))))
+        return np.unique(np.searchsorted(self._ends, np.asarray(objects, np.int64), side="right")).tolist()
+
+
+def likely_chunks(dataset: StoredRun, object_id: str) -> Sequence[int]:
+    return ObjectIndex(dataset).likely_chunks([object_id])
+
+
+def write_index(output: Output, earlier: StoredRun | None = None) -> None:
+    """Index the objects that `output` has. Those of an `earlier` version come first, and may be indexed."""
     parts = [part for part in output.parts if part.kind == OBJECTS.name]
-    if len(parts) > FEW_CHUNKS:
-        ids = (output.read_part(part, ["object_id"])[0].to_pylist() for part in parts)
-        checksums = np.fromiter((zlib.crc32(one.encode()) for some in ids for one in some), CHECKSUM)
-        output.save(INDEX, checksums.tobytes())
-        output.save(OBSERVATIONS, json.dumps([observations(output.store, part) for part in parts]).encode())
+    pieces: list[Part | bytes] = list(_pieces(earlier)) if earlier else []
+    if not pieces and len(parts) <= FEW_CHUNKS:
+        return
+    indexed, ids = sum(map(_size, pieces)) // CHECKSUM.itemsize, []
+    for part in parts:
+        if indexed < part.rows:
+            ids.append(_checksums(output.read_part(part, ["object_id"])[0][max(indexed, 0) :].to_pylist()))
+        indexed -= part.rows
+    pieces += [np.concatenate(ids).tobytes()] if ids else []
+    for group in groups_to_merge(pieces, list(map(_size, pieces)), LARGE_PIECE):
+        if len(group) == 1 and isinstance(group[0], Part):
+            output.keep([group[0]])
+        else:
+            output.save(
+                INDEX, b"".join(output.store.load(one) if isinstance(one, Part) else one for one in group)
+            )
+    known = {}
+    if earlier and earlier.has_file(OBSERVATIONS):
+        known = dict(zip(earlier.parts(OBJECTS), json.loads(earlier.load(OBSERVATIONS)), strict=True))
+    totals = [known[part] if part in known else observations(output.store, part) for part in parts]
+    output.save(OBSERVATIONS, json.dumps(totals).encode())
 
 
-def likely_chunks(dataset: StoredRun, object_id: str) -> Iterable[int]:
-    """Return the positions of the chunks that may hold the object."""
-    sizes = [part.rows for part in dataset.parts(OBJECTS)]
-    if not dataset.has_file(INDEX):
-        return range(len(sizes))
-    checksum = zlib.crc32(object_id.encode(errors="replace"))
-    objects = np.flatnonzero(np.frombuffer(dataset.load(INDEX), CHECKSUM) == checksum)
-    return np.searchsorted(np.cumsum(sizes), objects, side="right").tolist()
+def _pieces(dataset: StoredRun) -> list[Part]:
+    """Return the index's files in order. An append adds one for its new objects."""
+    return [part for part in dataset.all_parts if part.kind == file_kind(INDEX)]
+
+
+def _size(piece: Part | bytes) -> int:
+    return piece.size if isinstance(piece, Part) else len(piece)
+
+
+def _checksums(ids: Iterable[str]) -> np.ndarray:
+    return np.fromiter((zlib.crc32(one.encode(errors="replace")) for one in ids), CHECKSUM)

@@ -78,19 +78,24 @@ class Bucket:
                 for path in present & doomed:
                     self.system.delete_file(f"{self.root}/{path}")
 
-    def dataset(self, schema: pa.Schema, parts: Sequence[tuple[Part, Mapping[str, str | int]]]) -> "Dataset":
-        """Return the parts as one table, each with its labels. A filter on those skips whole files."""
+    def dataset(
+        self, schema: pa.Schema, groups: Sequence[tuple[Sequence[Part], Mapping[str, str | int]]]
+    ) -> "Dataset":
+        """Return groups of parts as one table, each with its labels. A filter on those skips whole files."""
         from pyarrow import dataset as ds
 
         reading = ds.ParquetFragmentScanOptions(page_checksum_verification=True, pre_buffer=True)
         parquet = ds.ParquetFileFormat(default_fragment_scan_options=reading)
 
-        def fragment(part: Part, labels: Mapping[str, str | int]) -> ds.Fragment:
+        fragments = []
+        for parts, labels in groups:
             known = (ds.field(key) == pa.scalar(one, schema.field(key).type) for key, one in labels.items())
-            path = f"{self.root}/{part.path}"
-            return parquet.make_fragment(path, self.system, reduce(and_, known), file_size=part.size)
-
-        return ds.FileSystemDataset([fragment(*one) for one in parts], schema, parquet, self.system)
+            holds = reduce(and_, known)
+            fragments += [
+                parquet.make_fragment(f"{self.root}/{part.path}", self.system, holds, file_size=part.size)
+                for part in parts
+            ]
+        return ds.FileSystemDataset(fragments, schema, parquet, self.system)
 
 
 def _attempts() -> int:

@@ -18,6 +18,7 @@ import sqlalchemy as sa
 from sncat.errors import SncatError, Unavailable, first_line
 from sncat.storage.engine import Engine, Sqlite
 from sncat.storage.files import Entry, LocalFiles, create
+from sncat.storage.records import Run
 from sncat.storage.store import ID_LENGTH, Store, batch_of, new_id
 
 JOBS = "jobs"
@@ -25,11 +26,12 @@ JOB_PATH = re.compile(rf"{JOBS}/[0-9a-f]{{{ID_LENGTH}}}/[\w-]+\.(json|step)")
 
 
 class Record(NamedTuple):
-    """`needs` has the ids of the runs that the job may read. `token` tells one holder from the next."""
+    """`needs` has the ids of the inputs, and `job` the command. `token` tells one holder from the next."""
 
     name: str
     needs: list[int]
     token: str
+    job: str = ""
 
 
 def step_path(batch: str, step: str) -> str:
@@ -56,11 +58,13 @@ def read_record(store: Store, paths: Iterable[str]) -> Record | None:
 class Claim:
     """`steps` has the paths of the steps that an interrupted job with the same key finished."""
 
-    def __init__(self, engine: Engine, store: Store, key: str, name: str, needs: list[int]) -> None:
-        self.store = store
+    def __init__(self, engine: Engine, store: Store, pending: Run) -> None:
+        self.store, key = store, pending.result.key
         self.batch, self._lock, self.steps = _free_batch(engine, store, key)
         self.path = f"{JOBS}/{self.batch}/{key}.json"
-        self._record = Record(name, needs, new_id())
+        self._record = Record(
+            pending.name, [run.id for run in pending.inputs.values()], new_id(), pending.result.job
+        )
         try:
             store.put(self.path, json.dumps(self._record).encode())
         except BaseException:

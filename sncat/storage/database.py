@@ -17,7 +17,7 @@ from sncat.errors import SncatError, suggestion
 from sncat.parallel import thread_count
 from sncat.storage import selects
 from sncat.storage.provenance import Reads, Relation, file_checksums, files_at, reads
-from sncat.storage.records import Part, Run, Snapshot
+from sncat.storage.records import Part, Run, Snapshot, lineage
 from sncat.storage.scans import Scans
 from sncat.storage.selects import RUN_INPUTS, RUNS, Source, identifier
 from sncat.storage.statements import Named, Parameters, named_in
@@ -26,6 +26,10 @@ from sncat.storage.table import Link, Table
 
 SelectParts = Callable[[Table, Sequence[str], Sequence[Source]], str]
 
+# Where the built-in views of the main schema find their runs' inputs. The whole history would give the same
+# rows, but may have thousands of versions.
+UPSTREAM = "upstream"
+SCHEMAS = ("main", "history", UPSTREAM)
 MOST_PARSED = 200  # queries whose names are remembered
 LISTS_TABLES = re.compile(r"^\s*show\b|information_schema|duckdb_(views|columns|tables)", re.I)
 
@@ -36,15 +40,18 @@ os.register_at_fork(before=lambda: _BEFORE_FORK.append(list(_OPEN)), after_in_pa
 
 
 class Contents(NamedTuple):
-    """What a database shows: `shown` in its main schema, and `history` in that one."""
+    """What a database shows: `shown` in its main schema, and the snapshot in `history`.
+
+    With `only_lineage`, `history` has just the shown runs and what they came from.
+    """
 
     snapshot: Snapshot
     shown: Sequence[Run]
-    history: Sequence[Run]
+    only_lineage: bool
     relations: Mapping[str, Table | Link]
     views: Mapping[str, str]
     saved_views: Mapping[str, Run]
-    parts: Callable[[str], Mapping[str, Sequence[Part]]]  # a table's parts, by result
+    parts: Callable[[str, frozenset[str]], Mapping[str, Sequence[Part]]]  # some results' parts of a table
 
 
 class Database:
@@ -74,7 +81,8 @@ class Database:
                     "temp_directory": str(Path(tempfile.gettempdir(), f"sncat-{new_id()}")),
                 }
             )
-        connection.execute(";\n".join(["create schema history; set enable_progress_bar = false", *macros()]))
+        schemas = (f"create schema {name}" for name in SCHEMAS[1:])
+        connection.execute(";\n".join([*schemas, "set enable_progress_bar = false", *macros()]))
         return connection
 
     def query(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
@@ -94,7 +102,7 @@ class Database:
 
     def stale_runs(self, sql: str, parameters: Parameters = None) -> set[Run]:
         """Return the stale runs that a query can read, other than older versions."""
-        if not (stale := self.contents.snapshot.stale.intersection(self.contents.shown)):
+        if not (stale := {run for run in self.contents.shown if run in self.contents.snapshot.stale}):
             return set()
         with readable_errors(self.names):
             named = self._with_needs(self.create_named(self.named(sql, _plain(parameters))))
@@ -146,13 +154,13 @@ class Database:
             self._named[key] = named_in(self.connection, sql, parameters)
         return self._named[key]
 
-    def named_by_view(self, name: str) -> Named:
-        return self.named(self._view_sql(name))
+    def named_by_view(self, name: str, schema: str = "history") -> Named:
+        return self.named(self._view_sql(name, schema))
 
     def resolved(self, named: Named, schema: str = "main") -> set[Relation]:
         """Return the tables and views among these names, as a query in this schema sees them."""
         known = ((given, name) for given, name in named.tables if name in self.names)
-        return {(given if given in ("main", "history") else schema, name) for given, name in known}
+        return {(given if given in SCHEMAS else schema, name) for given, name in known}
 
     def create_named(self, named: Named, schema: str = "main") -> set[Relation]:
         for relation in (relations := self.resolved(named, schema)):
@@ -170,14 +178,22 @@ class Database:
         else:
             takers = (run for run in runs if run.result.job == relation.job and relation.role in run.inputs)
             owners, name = {run: run.inputs[relation.role] for run in takers}, relation.table.name
-        parts = self.contents.parts(name)
+        parts = self.contents.parts(name, frozenset(one.result.key for one in owners.values()))
         return [Source(run, parts[one.result.key]) for run, one in owners.items() if one.result.key in parts]
 
     def _runs(self, schema: str) -> Sequence[Run]:
-        return self.contents.shown if schema == "main" else self.contents.history
+        if schema == "main":
+            return self.contents.shown
+        if schema == UPSTREAM or self.contents.only_lineage:
+            return lineage(self.contents.shown, with_earlier=False)
+        return self.contents.snapshot.runs
 
-    def _view_sql(self, name: str) -> str:
-        return self.contents.views.get(name) or self.contents.saved_views[name].options["query"]
+    def _view_sql(self, name: str, schema: str = "history") -> str:
+        if name not in self.contents.views:
+            return self.contents.saved_views[name].options["query"]
+        if schema == "history" or self.contents.only_lineage:
+            return self.contents.views[name]
+        return re.sub(r"\bhistory\.", f"{UPSTREAM}.", self.contents.views[name])
 
     def _with_needs(self, relations: set[Relation]) -> set[Relation]:
         while more := set().union(*(self._needs[one] for one in relations)) - relations:
@@ -219,7 +235,7 @@ class Database:
             return select_parts(table, self.labels(name), self.sources(schema, name)), set()
         if self.saved_view(name):
             self.check_unambiguous(self._view_sql(name))
-        return self._view_sql(name), self.create_named(self.named_by_view(name), schema)
+        return self._view_sql(name, schema), self.create_named(self.named_by_view(name, schema), schema)
 
 
 @cache

@@ -132,6 +132,11 @@ class Postgres(Engine):
             with super().failing():
                 yield
         except Unavailable as error:
+            if "must be owner of" in str(error):
+                raise SncatError(
+                    f"the registry {self.name} has an older format, which only the role that created it can "
+                    "migrate. Ask its owner to run `sncat status` with this release."
+                ) from None
             if "permission denied for table" not in str(error):
                 raise
             role = self.database.url.username or "ROLE"

@@ -13,6 +13,7 @@ from sncat.progress import Item, stoppable
 from sncat.storage.places import check_owner, is_catalogue_file, open_place
 from sncat.storage.records import VIEW_JOB, Part, Run, Snapshot, Tag, lineage
 from sncat.storage.registry import Registry
+from sncat.storage.snapshots import RegistrySnapshot
 from sncat.storage.store import Store
 from sncat.storage.table import Link, Table
 from sncat.storage.writer import now
@@ -69,7 +70,7 @@ class Folder:
         self.registry = Registry(self.place.engine)
         at = self.place.release if at is None else at
         self.tag = None if at is None else self.find_tag(at)
-        self._seen = 0, Snapshot()
+        self._seen = RegistrySnapshot(self.registry, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the store, and never the registry."""
@@ -95,7 +96,7 @@ class Folder:
         pinned = Folder.__new__(Folder)
         vars(pinned).update(vars(self))
         pinned.tag = tag or self.tag or Tag("", self.registry.last_run(), built_in_views(), now())
-        pinned.snapshot()
+        _ = pinned.snapshot().runs, pinned.snapshot().newest  # read now, since `gc` may remove some
         return pinned
 
     def check_exists(self) -> None:
@@ -113,12 +114,12 @@ class Folder:
         if self.tag:
             raise SncatError("a snapshot is read-only. Write to the catalogue that it came from.")
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> RegistrySnapshot:
         """Return the runs. The same object comes back until someone commits."""
         last_run, seen = self.tag.last_run if self.tag else self.registry.last_run(), self._seen
-        if last_run != seen[0]:
-            self._seen = seen = last_run, self.registry.snapshot(last_run)
-        return seen[1]
+        if last_run != seen.last_run:
+            self._seen = seen = RegistrySnapshot(self.registry, last_run)
+        return seen
 
     def needed_by(self, runs: Iterable[Run]) -> list[Run]:
         """Return the runs, all that they came from, and the versions that the saved views among them read."""
@@ -155,11 +156,11 @@ class Folder:
         from sncat.storage.database import Contents, Database
 
         @cache
-        def parts(kind: str) -> dict[str, list[Part]]:
+        def parts(kind: str, keys: frozenset[str]) -> dict[str, list[Part]]:
             own = {key: [part for part in made if part.kind == kind] for key, made in (pending or {}).items()}
-            return self.registry.parts_by_result(kind) | own
+            return self.registry.parts_by_result(keys, kind) | own
 
         views = built_in_views() | dict(self.tag.views if self.tag else {})
         saved = {run.name: run for run in snapshot.showing(shown) if run.result.job == VIEW_JOB}
-        history = lineage(shown) if only_lineage else snapshot.runs
-        return Database(self.store, Contents(snapshot, shown, history, self.relations, views, saved, parts))
+        contents = Contents(snapshot, shown, only_lineage, self.relations, views, saved, parts)
+        return Database(self.store, contents)

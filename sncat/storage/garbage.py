@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sncat.storage.claims import JOBS, jobs_in, lock_of, read_record
+from sncat.storage.claims import JOBS, Record, jobs_in, lock_of, read_record
 from sncat.storage.files import Entry
 from sncat.storage.folder import Folder
 from sncat.storage.places import check_owner
-from sncat.storage.records import Run, Snapshot, lineage
+from sncat.storage.records import EARLIER, Run, Snapshot, lineage
 from sncat.storage.store import PART_PATH, batch_of
 from sncat.storage.writer import now
 
@@ -51,7 +51,7 @@ def collect(
     files = {path: entry for path, entry in store.entries().items() if PART_PATH.fullmatch(path)}
     running: dict[str, str] = {}
     resumable: dict[str, str] = {}
-    needs: set[int] = set()
+    records: list[Record] = []
     with ExitStack() as locks:
         jobs = jobs_in(store.entries(JOBS))
         for batch, own in jobs.items():
@@ -66,12 +66,13 @@ def collect(
                 locks.callback(lock.release, for_good=delete or record is None)
                 files |= own  # last, so that an interrupted `gc` leaves no part without its record
                 continue
-            needs.update(record.needs if record else ())
+            records += [record] if record else []
         spared = running | resumable
         with registry.writing() as writer:
             snapshot = folder.snapshot()
             tagged = max((tag.last_run for tag in registry.tags().values()), default=0)
-            needs.update(run.id for run in snapshot.runs if run.id <= tagged)
+            needs = {run.id for run in snapshot.runs if run.id <= tagged}
+            needs.update(run.id for record in records for run in _read_by(record, snapshot))
             kept = _kept(snapshot, needs, keep_versions, now() - timedelta(hours=grace_hours))
             if len(kept) < len(snapshot.runs):
                 kept = set(folder.needed_by(kept))
@@ -93,6 +94,14 @@ def collect(
     return Garbage(
         list(map(str, doomed)), unused, sorted(running.values()), sorted(resumable.values()), sorted(left)
     )
+
+
+def _read_by(record: Record, snapshot: Snapshot) -> list[Run]:
+    """Return the runs that a job may read: its inputs, and its own results from before an append."""
+    inputs = [run for run in snapshot.runs if run.id in record.needs]
+    earlier = {run.inputs[EARLIER].result.key for run in lineage(inputs) if EARLIER in run.inputs}
+    alike = (run for run in snapshot.runs if run.result.job == record.job)
+    return [*inputs, *(run for run in alike if run.dataset.result.key in earlier)]
 
 
 def _hours_idle(files: Mapping[str, Entry]) -> float:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData()
 
@@ -28,6 +28,10 @@ results = sa.Table(
     sa.Column("fingerprints", sa.JSON, nullable=False),
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("seconds", sa.Float, nullable=False),
+    # Where the list of parts is written as changes to another result's: see part_lists.py.
+    sa.Column("base", sa.Text),
+    sa.Column("spans", sa.Text),
+    sa.Column("chain_rows", sa.Integer),
 )
 
 parts = sa.Table(
@@ -35,7 +39,7 @@ parts = sa.Table(
     metadata,
     sa.Column("result", sa.Text, sa.ForeignKey("results.key"), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False, index=True),
+    sa.Column("kind", sa.Text, nullable=False),
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
@@ -48,7 +52,7 @@ runs = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("result", sa.Text, sa.ForeignKey("results.key"), nullable=False),
+    sa.Column("result", sa.Text, sa.ForeignKey("results.key"), nullable=False, index=True),
     sa.Column("options", sa.JSON, nullable=False),
     sa.Column("created", sa.DateTime, nullable=False),
     sa.UniqueConstraint("name", "version"),
@@ -59,7 +63,7 @@ run_inputs = sa.Table(
     metadata,
     sa.Column("run", sa.Integer, sa.ForeignKey("runs.id"), primary_key=True),
     sa.Column("role", sa.Text, primary_key=True),
-    sa.Column("input", sa.Integer, sa.ForeignKey("runs.id"), nullable=False),
+    sa.Column("input", sa.Integer, sa.ForeignKey("runs.id"), nullable=False, index=True),
 )
 
 tags = sa.Table(

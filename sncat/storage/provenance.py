@@ -17,7 +17,7 @@ import duckdb
 
 from sncat.errors import SncatError
 from sncat.storage.records import Run
-from sncat.storage.selects import RUN_INPUTS, RUNS, identifier, label_names, label_sql, text
+from sncat.storage.selects import RUN_INPUTS, RUNS, identifier, label_names, label_sql, text, union
 from sncat.storage.statements import Parameters
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class _StandIns:
             wanted = (run for run in runs if self.among is None or run in self.among)
             selects = [branch(None), *(branch(run, labels) for run in wanted)]
         self.connection.execute(
-            f"set schema = 'main'; create view {schema}.{identifier(name)} as {_union(selects)}"
+            f"set schema = 'main'; create view {schema}.{identifier(name)} as {union(selects)}"
         )
 
     def _labelled_runs(self, relation: Relation, columns: Iterable[str]) -> tuple[set[Run], list[str]]:
@@ -128,15 +128,9 @@ class _StandIns:
         schema, name = relation
         if name in (RUNS.name, RUN_INPUTS.name) or name not in self.database.contents.views:
             return {relation}
-        named = self.database.named_by_view(name)
+        named = self.database.named_by_view(name, schema)
         others = (one for one in self.database.resolved(named, schema) if one[1] != name)
         return {relation}.union(*map(self.behind, others))
-
-
-def _union(selects: list[str]) -> str:
-    """Join them as a balanced tree, since DuckDB limits the depth of a query."""
-    half = len(selects) // 2
-    return f"({_union(selects[:half])}) union all ({_union(selects[half:])})" if half else selects[0]
 
 
 def files_at(connection: duckdb.DuckDBPyConnection, paths: Iterable[str]) -> list[Path]:

@@ -1,6 +1,8 @@
 """What the registry knows, as plain values."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -60,35 +62,56 @@ class Run:
         return f"{self.name}@{self.version}"
 
 
-def lineage(runs: Iterable[Run]) -> list[Run]:
-    """Return the runs and all that they came from, oldest first."""
-    found, waiting = dict[int, Run](), list(runs)[::-1]
+def lineage(runs: Iterable[Run], *, with_earlier: bool = True) -> list[Run]:
+    """Return the runs and all that they came from, oldest first.
+
+    Unless `with_earlier`, that leaves out the versions that were appended to: a data set has all their rows.
+    """
+    found, waiting = dict[int, Run](), deque(runs)
     while waiting:  # by ID, since runs that were read at different moments are different objects
-        if (run := waiting.pop()).id not in found:
+        if (run := waiting.popleft()).id not in found:
             found[run.id] = run
-            waiting[:0] = run.inputs.values()
+            waiting += (run.inputs[role] for role in run.inputs if with_earlier or role != EARLIER)
     return sorted(found.values(), key=lambda run: run.id)
 
 
-@dataclass(frozen=True)
+class Stale:
+    """Contains the runs with an input, however far upstream, whose name now stands for another result."""
+
+    def __init__(self, newest: Mapping[str, Run]) -> None:
+        self._newest = newest
+        self._known: dict[Run, bool] = {}
+
+    def __contains__(self, run: object) -> bool:
+        assert isinstance(run, Run)
+        if run not in self._known:
+            sources = (run.inputs[role] for role in run.inputs if role != EARLIER)
+            others = [source for source in sources if source.name != run.name]
+            is_replaced = any(self._newest.get(one.name, one).result.key != one.result.key for one in others)
+            self._known[run] = is_replaced or any(one in self for one in others)
+        return self._known[run]
+
+
 class Snapshot:
     """The runs of a catalogue at one moment, oldest first."""
 
-    runs: tuple[Run, ...] = ()
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._runs = tuple(runs)
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        return self._runs
 
     @cached_property
     def newest(self) -> dict[str, Run]:
         return {run.name: run for run in self.runs}
 
     @cached_property
-    def stale(self) -> set[Run]:
-        """The runs with an input, however far upstream, whose name now stands for another result."""
-        found: set[Run] = set()
-        for run in self.runs:
-            others = (source for source in run.inputs.values() if source.name != run.name)
-            if any(one in found or self.newest[one.name].result.key != one.result.key for one in others):
-                found.add(run)
-        return found
+    def stale(self) -> Stale:
+        return Stale(self.newest)
+
+    def version(self, name: str, version: int) -> Run | None:
+        return next((run for run in self.runs if (run.name, run.version) == (name, version)), None)
 
     def find(self, reference: str, noun: str = "run") -> Run:
         """Return the run that `NAME` or `NAME@VERSION` refers to."""
@@ -98,9 +121,8 @@ class Snapshot:
             raise SncatError(f"no {noun} is named '{name}'.{hint} `sncat status` lists them.")
         if name == reference:
             return self.newest[name]
-        for run in self.runs:
-            if run.name == name and str(run.version) == version:
-                return run
+        if re.fullmatch("[1-9][0-9]{0,8}", version) and (run := self.version(name, int(version))):
+            return run
         raise SncatError(f"'{name}' has no version '{version}'. Its newest is {self.newest[name].version}.")
 
     def showing(self, runs: Iterable[Run]) -> list[Run]:
@@ -145,7 +167,7 @@ def published(runs: list[Run]) -> Snapshot:
     for run in runs:
         inputs = {role: made[source] for role, source in run.inputs.items()}
         made[run] = replace(run, options=published_options(run), inputs=inputs)
-    return Snapshot(tuple(made.values()))
+    return Snapshot(made.values())
 
 
 def _names(value: Any) -> Any:

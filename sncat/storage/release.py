@@ -27,6 +27,7 @@ PREAMBLE = """\
 -- From anywhere else, first: set variable release = 'FOLDER';
 create macro release_files(paths) as [coalesce(getvariable('release'), '.') || '/' || path for path in paths];
 create schema history;
+create schema upstream;
 """
 
 
@@ -99,9 +100,12 @@ def _registry(runs: Sequence[Run], parts: Mapping[str, Sequence[Part]], tag: Tag
     with tempfile.TemporaryDirectory(prefix="sncat-") as scratch:
         path = Path(scratch, RELEASE_REGISTRY)
         with Registry(Sqlite(path)).writing() as writer:
-            for key, result in {run.result.key: run.result for run in runs}.items():
-                writer.add_result(result, parts[key])
+            added, newest = set[str](), dict[str, str]()
             for run in runs:
+                if (key := run.result.key) not in added:
+                    writer.add_result(run.result, parts[key], newest.get(run.name))
+                    added.add(key)
+                newest[run.name] = key
                 writer.add_run(run)
             writer.add_tag(tag)
         return path.read_bytes()

@@ -26,7 +26,7 @@ class Scans:
         self._seen.append((sources, damaged := self._damaged(sources)))
         failures = [selects.select_failure(table, labels, *failure) for failure in damaged.items()]
         rows = self._rows(table, labels, [source for source in sources if source.run not in damaged])
-        return " union all ".join([*failures, f"({rows})"]) if failures else rows
+        return selects.union([*failures, rows])
 
     def have_changed(self) -> bool:
         """Whether a part has been damaged or restored since its select was made."""
@@ -36,7 +36,8 @@ class Scans:
         commits = {
             part: run.created if run.id else None for run, parts in reversed(sources) for part in parts
         }
-        causes = self.store.evident_damage(commits)
+        if not (causes := self.store.evident_damage(commits)):
+            return {}
         return {
             run: str(Damaged(part.path, causes[part]))
             for run, parts in sources
@@ -62,9 +63,7 @@ class Scans:
         assert isinstance(self.store.files, Bucket)
         names = label_names(labels)
         labelled = [
-            (part, {name: label_value(name, run) for name in names})
-            for run, parts in sources
-            for part in parts
+            (parts, {name: label_value(name, run) for name in names}) for run, parts in sources if parts
         ]
         if not labelled:
             return selects.select_nothing(table, labels)

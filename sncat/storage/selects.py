@@ -2,12 +2,14 @@
 
 import glob
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sncat.storage.records import Part, Run
 from sncat.storage.store import ID_LENGTH, TAIL_LENGTH, batch_of
 from sncat.storage.table import Column, Table
+
+MOST_LAYERS = 8  # scans of one table
 
 RUNS = Table(
     name="runs",
@@ -61,7 +63,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def select_runs(runs: Iterable[Run], stale: set[Run]) -> str:
+def select_runs(runs: Iterable[Run], stale: Container[Run]) -> str:
     rows = (
         [
             *(run.name, run.version, run.result.job, run.dataset.name, run.dataset.version, run in stale),
@@ -84,10 +86,19 @@ def select_run_inputs(runs: Iterable[Run]) -> str:
 
 
 def _select_values(table: Table, rows: Iterable[list[object]]) -> str:
+    return _select_records({column.name: column.type for column in table.columns}, rows)
+
+
+def _select_records(types: Mapping[str, str], rows: Iterable[list[object]]) -> str:
     """One JSON literal parses far faster than a long VALUES list."""
-    types = {column.name: column.type for column in table.columns}
     records = json.dumps([dict(zip(types, row, strict=True)) for row in rows])
-    return f"select unnest(from_json({text(records)}, {text(json.dumps([types]))}), recursive := true)"
+    return f"select unnest(from_json({text(records)}, {text(json.dumps([types]))}), max_depth := 2)"
+
+
+def union(selects: Sequence[str]) -> str:
+    """Join them as a balanced tree, since DuckDB limits the depth of a query."""
+    half = len(selects) // 2
+    return f"({union(selects[:half])}) union all ({union(selects[half:])})" if half else selects[0]
 
 
 def label_names(labels: Sequence[str]) -> list[str]:
@@ -110,12 +121,34 @@ def select_parts(
     `locate` turns paths in the store into SQL for a list of files.
     """
     columns = [identifier(column.name) for column in table.columns]
-    selects = []
-    for layer in _layers(sources):
-        files = locate([part.path for source in layer for part in source.parts])
-        shown = [*(f"{_label(name, layer)} as {name}" for name in label_names(labels)), *columns]
-        scan = f"read_parquet({files}, filename = true, hive_partitioning = false{_schema_option(table)})"
-        selects.append(f"select {', '.join(shown)} from {scan}")
+
+    def scan(paths: Sequence[str]) -> str:
+        options = f"filename = true, hive_partitioning = false{_schema_option(table)}"
+        return f"read_parquet({locate(paths)}, {options})"
+
+    names, selects = label_names(labels), []
+    layers, others = _layers(sources)
+    for layer in layers:
+        shown = [*(f"{_label(name, layer)} as {name}" for name in names), *columns]
+        selects.append(
+            f"select {', '.join(shown)} from {scan([part.path for one in layer for part in one.parts])}"
+        )
+    if others:  # the versions of an appended data set: each file is read once, and joined to all that have it
+        numbers: dict[str, int] = {}
+        rows: list[list[object]] = [
+            [
+                *(label_value(name, run) for name in names),
+                [numbers.setdefault(one.path, len(numbers)) for one in parts],
+            ]
+            for run, parts in others
+        ]
+        types = {name: "integer" if name == "version" else "text" for name in names} | {"files": "ubigint[]"}
+        owners = f"select {', '.join(names)}, unnest(files) as file from ({_select_records(types, rows)})"
+        shown = [*(f"owners.{name}" for name in names), *(f"parts.{column}" for column in columns)]
+        selects.append(
+            f"select {', '.join(shown)} from {scan(list(numbers))} as parts "
+            f"inner join ({owners}) as owners on parts.file_index = owners.file"
+        )
     return " union all ".join(selects) or select_nothing(table, labels)
 
 
@@ -156,17 +189,19 @@ def label_sql(name: str, run: Run) -> str:
     return text(value) if isinstance(value, str) else str(value)
 
 
-def _layers(sources: Iterable[Source]) -> list[list[Source]]:
-    """Group the sources so that, within a group, a file's batch tells its run."""
-    layers: list[tuple[set[str], list[Source]]] = []
-    for source in sources:
-        if batches := {batch_of(part.path) for part in source.parts}:
-            free = next((layer for layer in layers if layer[0].isdisjoint(batches)), None)
-            if free is None:
-                layers.append(free := (set(), []))
-            free[0].update(batches)
-            free[1].append(source)
-    return [members for _, members in layers]
+def _layers(sources: Iterable[Source]) -> tuple[list[list[Source]], list[Source]]:
+    """Group the sources so that, within a group, a file's batch tells its run. Also return the rest."""
+    layers: list[tuple[set[str], list[Source]]] = [(set(), []) for _ in range(MOST_LAYERS)]
+    others = []
+    for source in (source for source in sources if source.parts):
+        for batches, members in layers:
+            if batches.isdisjoint(batch_of(part.path) for part in source.parts):
+                batches.update(batch_of(part.path) for part in source.parts)
+                members.append(source)
+                break
+        else:
+            others.append(source)
+    return [members for _, members in layers if members], others
 
 
 def _label(name: str, layer: list[Source]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from posixpath import dirname
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sncat.errors import SncatError, Unavailable, first_line
 from sncat.storage.files import Entry, Files, LocalFiles
@@ -18,6 +18,7 @@ from sncat.storage.table import Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
     from sncat.storage.parquet import Rows
 
@@ -41,6 +42,12 @@ def file_kind(name: str) -> str:
     return f"file:{name}"
 
 
+class Range(NamedTuple):
+    column: str
+    low: float
+    high: float
+
+
 class Damaged(SncatError):
     def __init__(self, path: str, cause: str) -> None:
         super().__init__(path, cause)
@@ -53,7 +60,7 @@ class Damaged(SncatError):
 class Store:
     def __init__(self, files: Files, tables: Mapping[str, Table] | None = None) -> None:
         self.files = files
-        self._tables = tables or {}
+        self.tables = tables or {}
         self._checked: dict[tuple[str, int], str | None] = {}
 
     def write(self, batch: str, table: Table, rows: "Rows", row_group_size: int | None = None) -> Part:
@@ -77,27 +84,34 @@ class Store:
         *,
         filters: Any = None,
         read_dictionary: Sequence[str] = (),
+        near: Range | None = None,
     ) -> "pa.Table":
-        """Return a part's rows, with NULL in any column that is newer than it. The options are pyarrow's."""
+        """Return a part's rows, with NULL in any column that is newer than it.
+
+        `near` skips the row groups that have no value in a range. The other options are pyarrow's.
+        """
         import pyarrow as pa
         import pyarrow.parquet as pq
 
         from sncat.storage.parquet import arrow_schema
 
-        schema = arrow_schema(self._tables[part.kind])
+        schema = arrow_schema(self.tables[part.kind])
         options = {"read_dictionary": read_dictionary, "page_checksum_verification": True}
         try:
             with self._open(part) as source:
                 if filters is not None:
                     return pq.read_table(source, columns=columns, filters=filters, schema=schema, **options)
-                rows = pq.ParquetFile(source, **options).read(columns, use_threads=False)
+                file = pq.ParquetFile(source, **options)
+                skipped = _groups_outside(file.metadata, near) if near else {}
+                groups = [group for group in range(file.num_row_groups) if group not in skipped]
+                rows = file.read_row_groups(groups, columns, use_threads=False)
         except (OSError, pa.ArrowException) as error:
             raise Damaged(part.path, first_line(error)) from None
-        if len(rows) != part.rows:
-            raise Damaged(part.path, f"it has {len(rows):,} rows, and had {part.rows:,}")
+        if (count := len(rows) + sum(skipped.values())) != part.rows:
+            raise Damaged(part.path, f"it has {count:,} rows, and had {part.rows:,}")
         names = list(schema.names if columns is None else columns)
         for name in set(names) - set(rows.column_names):
-            rows = rows.append_column(schema.field(name), pa.nulls(part.rows, schema.field(name).type))
+            rows = rows.append_column(schema.field(name), pa.nulls(len(rows), schema.field(name).type))
         return rows.select(names)
 
     def _open(self, part: Part) -> "pa.NativeFile":
@@ -194,6 +208,17 @@ class Store:
             yield
         except OSError as error:
             raise Unavailable(f"{self.files.url} cannot be {action}: {first_line(error)}.") from None
+
+
+def _groups_outside(file: "pq.FileMetaData", wanted: Range) -> dict[int, int]:
+    """Return the row groups whose statistics show no value in the range, with their numbers of rows."""
+    column, found = file.schema.names.index(wanted.column), {}
+    for number in range(file.num_row_groups):
+        group = file.row_group(number)
+        values = group.column(column).statistics
+        if values and values.has_min_max and (values.max < wanted.low or values.min > wanted.high):
+            found[number] = group.num_rows
+    return found
 
 
 def _size_damage(part: Part, size: int | None) -> str | None:

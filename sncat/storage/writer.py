@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from sncat.errors import SncatError
 from sncat.storage import metadata as db
 from sncat.storage import migration
-from sncat.storage.records import Part, Result, Run, Tag
+from sncat.storage.part_lists import as_changes, read_parts
+from sncat.storage.records import EARLIER, Part, Result, Run, Tag
 from sncat.storage.store import new_id
 
 NAMED_RESULTS = sa.select(db.runs.c.result)
@@ -69,13 +70,13 @@ class Writer:
     def commit(self, commit: Commit) -> int:
         """Register the run and return its id. If its key is known by now, sound earlier parts stand."""
         key = commit.result.key
-        paths = sa.select(db.parts.c.path).where(db.parts.c.result == key)
-        if commit.mends and not set(self.connection.scalars(paths)).isdisjoint(commit.mends):
-            self._check_sources(commit)
-            self.add_result(commit.result, commit.parts or ())
+        earlier = commit.inputs[EARLIER].result.key if EARLIER in commit.inputs else None
+        if commit.mends and not self._paths([key]).isdisjoint(commit.mends):
+            self._check_sources(commit, earlier)
+            self.add_result(commit.result, commit.parts or (), earlier)
             self._advance(1)  # so that open catalogues list the parts again
         newest = self.connection.execute(
-            sa.select(db.runs.c.id, db.runs.c.version, db.results)
+            sa.select(db.runs.c.id, db.runs.c.version, db.results.c["key", "job", "main_table"])
             .join_from(db.runs, db.results)
             .where(db.runs.c.name == commit.name)
             .order_by(db.runs.c.version.desc())
@@ -89,28 +90,36 @@ class Writer:
         if commit.follows not in (None, version):
             raise SncatError(f"another job wrote '{commit.name}' meanwhile. Run this one again.")
         is_known = bool(self.connection.scalar(NAMED_RESULTS.where(db.runs.c.result == key).limit(1)))
-        self._check_sources(commit)
+        base = earlier or (newest.key if newest and commit.borrowed else None)
+        self._check_sources(commit, base)
         if not is_known:
             if commit.parts is None:
                 raise _collected(commit)
-            self.add_result(commit.result, commit.parts)
+            self.add_result(commit.result, commit.parts, base)
         run = commit.as_run(self._advance(1), version + 1)
         self.add_run(run)
         return run.id
 
-    def add_result(self, result: Result, parts: Sequence[Part]) -> None:
-        """Add a result, in place of any with its key. That one stays, under no run, for `gc` to find."""
-        results = db.results
-        if old := self.connection.execute(results.select().where(results.c.key == result.key)).first():
+    def add_result(self, result: Result, parts: Sequence[Part], base: str | None = None) -> None:
+        """Add a result, in place of any with its key. That one stays, under no run, for `gc` to find.
+
+        `base` is the key of a result that is likely to have most of the same parts.
+        """
+        results, key = db.results, result.key
+        if old := self.connection.execute(results.select().where(results.c.key == key)).first():
             self._insert(results, [old._asdict()], key=(retired := new_id()))
+            for column in (db.parts.c.result, results.c.base):
+                self.connection.execute(
+                    sa.update(column.table).where(column == key).values({column: retired})
+                )
+        changes, own = as_changes(self.connection, parts, None if base == key else base)
+        if old:
             self.connection.execute(
-                db.parts.update().where(db.parts.c.result == old.key).values(result=retired)
+                results.update().where(results.c.key == key).values(asdict(result) | changes)
             )
-            self.connection.execute(results.update().where(results.c.key == old.key).values(asdict(result)))
         else:
-            self._insert(results, [asdict(result)])
-        rows = [part._asdict() | {"position": at} for at, part in enumerate(parts)]
-        self._insert(db.parts, rows, result=result.key)
+            self._insert(results, [asdict(result) | changes])
+        self._insert(db.parts, [part._asdict() | {"position": at} for at, part in own.items()], result=key)
 
     def add_run(self, run: Run) -> None:
         row = {name: getattr(run, name) for name in ("id", "name", "version", "options", "created")}
@@ -130,10 +139,8 @@ class Writer:
         self._insert(db.tags, [tag._asdict()])
         self._advance(max(tag.last_run - self.last_run, 0))
 
-    def _listed_paths(self) -> set[str]:
-        """Return the path of every part that some run has."""
-        query = sa.select(db.parts.c.path).where(db.parts.c.result.in_(NAMED_RESULTS))
-        return set(self.connection.scalars(query))
+    def _paths(self, keys: Collection[str]) -> set[str]:
+        return {part.path for parts in read_parts(self.connection, keys).values() for part in parts}
 
     def is_paired(self) -> bool:
         return bool(self.connection.scalar(sa.select(db.catalog.c.has_store))) or self.last_run > 0
@@ -148,10 +155,14 @@ class Writer:
         query = sa.select(links.role, db.runs.c.name).where(links.run == run, links.input == db.runs.c.id)
         return {row.role: row.name for row in self.connection.execute(query)}
 
-    def _check_sources(self, commit: Commit) -> None:
+    def _check_sources(self, commit: Commit, base: str | None) -> None:
+        """Refuse a run whose inputs or borrowed parts `gc` has removed. Some run names the result `base`."""
         ids = {run.id for run in commit.inputs.values()}
         present = set(self.connection.scalars(sa.select(db.runs.c.id).where(db.runs.c.id.in_(ids))))
-        if present != ids or (commit.borrowed and not self._listed_paths().issuperset(commit.borrowed)):
+        unlisted = set(commit.borrowed) - self._paths([base]) if base else set(commit.borrowed)
+        if unlisted:
+            unlisted -= self._paths(set(self.connection.scalars(NAMED_RESULTS)))
+        if present != ids or unlisted:
             raise _collected(commit)
 
     def _advance(self, step: int) -> int:

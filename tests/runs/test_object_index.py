@@ -3,13 +3,15 @@ import zlib
 import pytest
 
 import sncat
+from sncat.jobs.ingest import merging
 from tests.support.gated import ingest_in_chunks
 from tests.support.surveys import made_up
 
 TWINS = ("plumless", "buckeroo")
 
 
-def test_a_light_curve_is_found_without_reading_other_chunks(catalog, tmp_path):
+def test_a_light_curve_is_found_without_reading_other_chunks(catalog, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "OBJECTS_PER_BATCH", 3)
     assert len({zlib.crc32(name.encode()) for name in TWINS}) == 1
     supernovae = made_up(60, epochs=1)
     supernovae[5], supernovae[57] = (

@@ -8,7 +8,8 @@ from alembic.migration import MigrationContext
 
 import sncat
 from sncat.storage import metadata, migration
-from tests.support.gated import Sum, assert_whole
+from tests.support.gated import OBJECTS, Sum, assert_whole
+from tests.support.surveys import made_up, write_snana
 
 LATER = """
 import sqlalchemy as sa
@@ -21,6 +22,12 @@ def upgrade():
     op.execute("update runs set name = 'renamed' where name = 'sums'")
     {ending}
 """
+UNDO_0003 = (
+    *(f"alter table results drop column {name}" for name in ("base", "spans", "chain_rows")),
+    *("drop index ix_runs_result", "drop index ix_run_inputs_input"),
+    "create index ix_parts_kind on parts (kind)",
+    "update alembic_version set version_num = '0002'",
+)
 
 
 @pytest.fixture
@@ -56,11 +63,20 @@ def test_a_new_registry_is_what_the_revisions_make(tmp_path):
 
 
 def test_a_catalogue_of_the_first_format_still_opens(local, cli):
-    execute(local, "drop table catalog", "update alembic_version set version_num = '0001'")
+    execute(local, *UNDO_0003, "drop table catalog", "update alembic_version set version_num = '0001'")
     assert "Migrating the catalogue from format 0001" in cli("status").stderr
     assert cli("status").stderr == ""
     local.submit(Sum(name="sums"))
     assert_whole(local, "sums")
+
+
+def test_a_catalogue_of_the_second_format_takes_appends(either, tmp_path):
+    either.submit(Sum(name="sums"))
+    execute(either, *UNDO_0003)
+    catalog = sncat.open(either.path)
+    catalog.ingest(write_snana(tmp_path / "more", made_up(2, first_id=OBJECTS)), name="survey", append=True)
+    assert len(catalog.sql("from history.objects")) == 2 * OBJECTS + 2
+    assert_whole(catalog, "sums")
 
 
 def test_an_older_catalogue_migrates_after_a_backup_that_restores_it(either, upgrade_sncat, monkeypatch):

@@ -1,13 +1,18 @@
-"""Adding to a data set. Its light curves' files are kept, and new epochs get files of their own."""
+"""Adding to a data set. Its files are kept, and new epochs get files of their own until those are merged.
 
+An append reads only the chunks that it has news for, so its cost does not grow with the data set.
+"""
+
+import threading
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sncat.arrays import Bools
+from sncat.arrays import Bools, Ints
 from sncat.curves import offsets_from
 from sncat.errors import SncatError
 from sncat.formats.batch import Batch, Integers, Observations, RowsByBatch, stacked
@@ -16,13 +21,18 @@ from sncat.formats.metadata import overlaid
 from sncat.formats.reading import Reader
 from sncat.formats.shards import Shard, truth_rows
 from sncat.jobs.fit.bandpasses import calibration_rows
+from sncat.jobs.ingest.merging import merged_chunks, merged_parts
+from sncat.jobs.ingest.options import Ingest
 from sncat.jobs.ingest.stated import Reddening, with_type
 from sncat.jobs.ingest.writing import IngestLog
 from sncat.runs.output import Output
 from sncat.runs.stored import StoredRun
-from sncat.runs.stored_chunks import StoredChunk, stored_chunks
+from sncat.runs.stored_chunks import ObjectIndex, StoredChunk, stored_chunks
 from sncat.schema.datasets import DATASETS, LIGHTCURVES, OBJECTS, REJECTED, TRUTH
 from sncat.storage.parquet import conformed
+from sncat.storage.records import Part
+from sncat.storage.store import Range
+from sncat.storage.table import Table
 
 ROUNDING = 0.0025  # days: what single precision does to an MJD. So far apart, a copy is known by its flux
 SAME_FLUX = 1e-4  # relative
@@ -38,78 +48,117 @@ class Append(ExitStack):
         self.has_curves = earlier.has(LIGHTCURVES)
         self.bandpasses = {row["band"]: row for row in calibration_rows(earlier)}
         self.ignored = earlier.read(REJECTED, filters=pc.field("reason") == IS_IGNORED)
-        self._earlier, self._output, self._log = earlier, output, log
+        self.earlier, self._output, self._log = earlier, output, log
         self._chunks = stored_chunks(earlier)
         self._size = max(chunk.objects.rows for chunk in self._chunks)
-        self._places = {
-            name: number * self._size + at
-            for number, chunk in enumerate(self._chunks)
-            for at, name in enumerate(earlier.read_part(chunk.objects, ["object_id"])[0].to_pylist())
-        }
+        self._index, self._lock = ObjectIndex(earlier), threading.Lock()
+        self._places: dict[str, int] = {}  # of the objects in the chunks that have been `_searched`
+        self._searched: set[int] = set()
         self._bands = {band: code for code, band in enumerate(self._chunks[0].bands)}
         self._rows = self.enter_context(RowsByBatch(self._size))
         self._objects: dict[int, list[pa.Table]] = defaultdict(list)
         self._added = 0
         self._truth = AppendedTruth()
-        output.keep(earlier.parts(REJECTED))
+        output.keep(merged_parts(REJECTED, earlier.parts(REJECTED), output))
 
-    def _places_of(self, shard: Shard) -> np.ndarray:
-        return np.array([self._places.get(name, -1) for name in shard.objects["object_id"].to_pylist()], int)
+    def _places_of(self, objects: pa.Table) -> Ints:
+        """Return each object's chunk times `_size`, plus its row in the chunk. It is -1 for a new object."""
+        ids = objects["object_id"].to_pylist()
+        with self._lock:
+            for number in set(self._index.likely_chunks(ids)) - self._searched:
+                stored = self.earlier.read_part(self._chunks[number].objects, ["object_id"])[0].to_pylist()
+                self._places |= {name: at for at, name in enumerate(stored, number * self._size)}
+                self._searched.add(number)
+        return np.array([self._places.get(name, -1) for name in ids], int)
 
     def split(self, shard: Shard) -> tuple[Shard, Shard]:
         """Return the new objects, and those that the data set has."""
-        is_new = self._places_of(shard) < 0
+        is_new = self._places_of(shard.objects) < 0
         return shard.take(np.flatnonzero(is_new)), shard.take(np.flatnonzero(~is_new))
 
     def add(self, known: Shard) -> None:
-        places, rows = self._places_of(known), as_rows(known.curves)
+        places, rows = self._places_of(known.objects), as_rows(known.curves)
         codes = np.array([self._bands.setdefault(band, len(self._bands)) for band in known.bands], int)
         self._rows.add(rows._replace(owner=places[rows.owner], band=codes[rows.band]))
         self._truth.add(known.objects, known.truth)
         for number in np.unique(places // self._size).tolist():
             self._objects[number].append(known.objects.filter(places // self._size == number))
 
-    def finish(self, reader: Reader, reddening: Reddening, spec_type: str | None) -> None:
-        """Put the earlier shards in the new version, with what has arrived for them."""
+    def finish(self, options: Ingest, reader: Reader, reddening: Reddening, drafts: Sequence[Part]) -> None:
+        """Put the earlier shards in the new version, with what has arrived, and then the `drafts`."""
         assert reader.survey
         if reader.survey.name != self.survey:
             raise SncatError(
-                f"'{self._earlier.name}' is from the survey {self.survey or 'unknown'}, and "
+                f"'{self.earlier.name}' is from the survey {self.survey or 'unknown'}, and "
                 f"these files from {reader.survey.name}. Ingest them under a name of their own."
             )
-        for number, chunk in enumerate(self._chunks):
-            self._output.keep(chunk.lightcurves)
-            stored = self._earlier.read_part(chunk.objects)
-            objects = reddening.undone(stored)
-            if number in self._objects:
-                objects = self._extended(number, chunk, objects)
-            objects, truth, *_ = reader.described(Batch(objects, None, stacked([]), [], reader.survey))
-            objects = with_type(reddening.applied(objects), spec_type)
-            self._truth.add(objects, truth)
-            if objects is stored:
-                self._output.keep([chunk.objects])
-            else:
-                self._output.write(OBJECTS, objects)
-        self._truth.write(self._earlier, self._output)
+        spec_type = None if options.paths or options.frame else options.spec_type
+        with_news = set(self._objects)
+        for table in reader.object_tables:
+            with_news.update(np.unique(self._places_of(table.listed()) // self._size).tolist())
+        chunks = list(self._chunks)
+        for number, chunk in enumerate(chunks):
+            if number in with_news or spec_type or reddening.reaches_all(options):
+                stored = self.earlier.read_part(chunk.objects)
+                objects, epochs = self._extended(number, chunk, reddening.undone(stored))
+                objects, truth, *_ = reader.described(Batch(objects, None, stacked([]), [], reader.survey))
+                objects = conformed(OBJECTS, with_type(reddening.applied(objects), spec_type))
+                self._truth.add(objects, truth)
+                part = chunk.objects if objects == stored else self._output.draft(OBJECTS, objects)
+                chunks[number] = chunk._replace(objects=part, lightcurves=chunk.lightcurves + epochs)
+        new = {
+            table: [part for part in drafts if part.kind == table.name]
+            for table in (OBJECTS, LIGHTCURVES, TRUTH)
+        }
+        for part, curves in zip(new[OBJECTS], new[LIGHTCURVES], strict=True):
+            chunks.append(chunks[0]._replace(objects=part, lightcurves=[curves]))
+        self._output.keep(merged_chunks(chunks, self._output))
+        truth_parts = self._truth.parts(self.earlier, self._output) + new[TRUTH]
+        self._output.keep(merged_parts(TRUTH, truth_parts, self._output))
         self._output.report(
-            new_objects=len(self._log.ids - self._places.keys()), new_epochs_of_old_objects=self._added
+            new_objects=sum(part.rows for part in new[OBJECTS]), new_epochs_of_old_objects=self._added
         )
 
-    def _extended(self, number: int, stored: StoredChunk, objects: pa.Table) -> pa.Table:
-        """Write a shard's new epochs, and return its objects as they are now."""
-        curves = stored.read().curves
+    def write_if_changed(self, table: Table, rows: pa.Table) -> None:
+        if conformed(table, rows) == self.earlier.read(table):
+            self._output.keep(self.earlier.parts(table))
+        else:
+            self._output.write(table, rows)
+
+    def _extended(self, number: int, stored: StoredChunk, objects: pa.Table) -> tuple[pa.Table, list[Part]]:
+        """Return a shard's objects as they are now, and a part with any new epochs."""
+        if number not in self._objects:
+            return objects, []
         given = pa.concat_tables(self._objects.pop(number), promote_options="default")
         given = given.take(pc.index_in(objects["object_id"], given["object_id"]))
-        old, bands = as_rows(curves), list(self._bands)
-        new = self._new_epochs(old, self._rows.pop(number), given, bands)
-        if len(new.owner):
-            self._check_dust(objects, given, new.owner)
-            addition = Shard(objects, as_curves(new, len(objects)), bands)
-            self._output.write(LIGHTCURVES, addition.observation_rows())
-            self._log.add(addition, [])
-            self._added += len(new.owner)
-        whole = as_curves(in_order(stacked([old, new])), len(objects))
-        return Shard(overlaid(objects, given), whole, bands).object_rows()
+        arrived, bands = self._rows.pop(number), list(self._bands)
+        if not len(arrived.owner):
+            return overlaid(objects, given), []
+        new = self._new_epochs(self._epochs_near(arrived, stored, objects), arrived, given, bands)
+        if not len(new.owner):
+            return overlaid(objects, given), []
+        self._check_dust(objects, given, new.owner)
+        addition = Shard(objects, as_curves(new, len(objects)), bands)
+        self._log.add(addition, [])
+        self._added += len(new.owner)
+        added = addition.object_rows()
+        for name, value in {
+            "n_obs": pc.add(objects["n_obs"], added["n_obs"]),
+            "first_mjd": pa.array(np.fmin(objects["first_mjd"], added["first_mjd"])),
+        }.items():
+            objects = objects.set_column(objects.column_names.index(name), name, value)
+        return overlaid(objects, given), [self._output.draft(LIGHTCURVES, addition.observation_rows())]
+
+    def _epochs_near(self, new: Observations, stored: StoredChunk, objects: pa.Table) -> Observations:
+        """Return stored rows, among them all that the new ones might repeat. A new night is far from most."""
+        near = Range("mjd", new.mjd.min() - ROUNDING, new.mjd.max() + ROUNDING)
+        rows = pa.concat_tables(self.earlier.read_part(part, near=near) for part in stored.lightcurves)
+        mjd = np.asarray(rows["mjd"])
+        rows = rows.filter((near.low <= mjd) & (mjd <= near.high))
+        owner = pc.index_in(rows["object_id"], objects["object_id"].combine_chunks())
+        band = pc.index_in(rows["band"], pa.array(list(self._bands), pa.string()))
+        mjd, flux, flux_err = (np.asarray(rows[name]) for name in ("mjd", "flux", "flux_err"))
+        return Observations(np.asarray(owner), mjd, np.asarray(band), flux, flux_err, np.zeros(len(mjd), int))
 
     def _new_epochs(
         self, old: Observations, new: Observations, given: pa.Table, bands: list[str]
@@ -163,21 +212,20 @@ class AppendedTruth:
         if truth is not None and len(rows := truth_rows(objects, truth)):
             self._given.append(conformed(TRUTH, rows))
 
-    def write(self, earlier: StoredRun, output: Output) -> None:
-        """Put the earlier truth in the new version, with what has arrived."""
+    def parts(self, earlier: StoredRun, output: Output) -> list[Part]:
+        """Return the parts of the earlier truth, with what has arrived."""
+        parts = earlier.parts(TRUTH)
         if not self._given:
-            output.keep(earlier.parts(TRUTH))
-            return
+            return parts
         given = pa.concat_tables(self._given)
         ids = given["object_id"].combine_chunks()
         given = given.take(pc.index_in(ids.unique(), ids))
-        for part in earlier.parts(TRUTH):
-            stored = earlier.read_part(part)
-            rows = pc.index_in(stored["object_id"], given["object_id"])
-            if rows.null_count == len(rows):
-                output.keep([part])
-            else:
-                output.write(TRUTH, overlaid(stored, given.take(rows)))
-                given = given.filter(pc.invert(pc.is_in(given["object_id"], stored["object_id"])))
-        if len(given):
-            output.write(TRUTH, given)
+        for number, part in enumerate(parts):
+            ids = earlier.read_part(part, ["object_id"])[0]
+            rows = pc.index_in(ids, given["object_id"])
+            if rows.null_count < len(rows):
+                stored = earlier.read_part(part)
+                if (now := conformed(TRUTH, overlaid(stored, given.take(rows)))) != stored:
+                    parts[number] = output.draft(TRUTH, now)
+                given = given.filter(pc.invert(pc.is_in(given["object_id"], ids)))
+        return [*parts, output.draft(TRUTH, given)] if len(given) else parts

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from sncat.arrays import Bools, Floats
 from sncat.formats.surveys import PRESETS
-from sncat.jobs.ingest.job import appended_versions
+from sncat.jobs.ingest.conventions import defining_versions
 from sncat.runs.stored import StoredRun
 from sncat.schema.datasets import DATASETS, OBJECTS, TRUTH
 
@@ -16,8 +16,8 @@ class DustInFluxes:
     def __init__(self, dataset: StoredRun) -> None:
         # Where `is_dereddened` is NULL, as in files of release 0.1, the preset says what was ingested.
         preset = PRESETS.get(dataset.read(DATASETS, ["survey"])["survey"][0].as_py())
-        is_ingested = appended_versions(dataset)[0].job == "ingest"
-        self._if_unstated = bool(is_ingested and preset and preset.is_dereddened)
+        is_dereddened = bool(preset and preset.is_dereddened)
+        self._if_unstated = is_dereddened and defining_versions(dataset)[0].result.job == "ingest"
 
     def __call__(self, objects: pa.Table) -> Floats:
         return np.where(self.is_dereddened(objects), 0.0, np.array(objects["mwebv"], np.float64))

@@ -27,7 +27,13 @@ from sncat.formats.tables.base import Source
 from sncat.jobs.fit.bandpasses import has_curve
 from sncat.jobs.ingest.appending import Append
 from sncat.jobs.ingest.calibration import Calibration, described
-from sncat.jobs.ingest.conventions import Conventions, check_zero_point, in_force
+from sncat.jobs.ingest.conventions import (
+    Conventions,
+    check_zero_point,
+    defining_versions,
+    in_force,
+    write_defining_versions,
+)
 from sncat.jobs.ingest.options import Ingest
 from sncat.jobs.ingest.stated import Reddening, with_type
 from sncat.jobs.ingest.writing import IngestLog, draft_shard
@@ -55,8 +61,9 @@ def ingest(
         append = cleanup.enter_context(Append(earlier, output, log)) if earlier else None
         inventory = Inventory(options.paths, tables, catalog, cleanup)
         has_curves = bool(options.paths or frames)
-        conventions = in_force(options, earlier, has_curves=has_curves)
-        reddening = Reddening(conventions, in_force(None, earlier, has_curves=has_curves))
+        versions = defining_versions(earlier) if earlier else []
+        conventions = in_force(options, versions, has_curves=has_curves)
+        reddening = Reddening(conventions, in_force(None, versions, has_curves=has_curves))
         choice = SurveyChoice(options.survey, conventions.type_code, append.survey if append else None)
         flux_options = FluxOptions(options.zero_point, conventions.limit_sigma, conventions.column)
         reader = Reader(TableRules(choice, flux_options), skip_corrupt=options.skip_corrupt)
@@ -100,8 +107,10 @@ def ingest(
             reader.check_flags()
         if append:
             check_zero_point(options, conventions, reader.used_zero_points)
-            append.finish(reader, reddening, None if has_curves else options.spec_type)
-        output.keep(parts)
+            append.finish(options, reader, reddening, parts)
+            write_defining_versions(append.earlier, versions, output)
+        else:
+            output.keep(parts)
         reddening.check_used(options)
         _check_object_tables(reader.object_tables, log)
         _check_excluded(options, reader.survey, bands_met, calibration)
@@ -214,9 +223,10 @@ def _describe(
     """Write the bandpasses and the data set's own row."""
     stored = append.bandpasses if append else {}
     rows = calibration.rows(log.bands | stored.keys(), survey, shipped, stored, is_snana=log.has_snana)
-    output.write(BANDPASSES, pa.Table.from_pylist(rows))
+    write = append.write_if_changed if append else output.write
+    write(BANDPASSES, pa.Table.from_pylist(rows))
     description = append.description if append else {"survey": survey.name, **log.coefficients()}
-    output.write(DATASETS, pa.Table.from_pylist([description]))
+    write(DATASETS, pa.Table.from_pylist([description]))
     output.report(survey=survey.name, bands=" ".join(row["band"] for row in rows) or None)
     output.report(mag_system=described(rows))
     log.notes += calibration.notes

@@ -52,7 +52,7 @@ class Job:
         from sncat.runs.stored_chunks import write_index
 
         ingest(self.options, self.frames, self.object_frame, self.earlier, self.catalog, output)
-        write_index(output)
+        write_index(output, self.earlier)
 
 
 def _digest(folder: Path, catalog: Path) -> str:
@@ -71,14 +71,6 @@ def _digest(folder: Path, catalog: Path) -> str:
         except OSError as error:
             raise SncatError(f"{file} cannot be read: {error.strerror}.") from None
     return digest.hexdigest()
-
-
-def appended_versions(dataset: StoredRun) -> list[StoredRun]:
-    """Return the versions that `--append` built this one from, the first first, and then this one."""
-    versions = [dataset]
-    while EARLIER in versions[-1].record.inputs:
-        versions.append(versions[-1].input(EARLIER))
-    return versions[::-1]
 
 
 def _earlier(options: Ingest, inputs: Inputs) -> StoredRun:

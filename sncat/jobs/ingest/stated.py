@@ -52,6 +52,11 @@ class Reddening:
             self._has_effect = True
         return _with(objects, mwebv=mwebv * self._scale)
 
+    def reaches_all(self, options: Ingest) -> bool:
+        """Whether an append must look at the stored objects for which nothing has arrived."""
+        is_untried = options.mwebv_scale not in (None, 1) and not self._has_effect
+        return bool(options.dust_map) or self._scale != self._earlier_scale or is_untried
+
     def check_used(self, options: Ingest) -> None:
         if options.dust_map and not self._has_effect:
             raise SncatError("--dust-map has no effect: no object has a position.")

@@ -1,7 +1,6 @@
 """`view`: a user's query, kept as a run so that it has versions, tags and dependants."""
 
 from contextlib import closing
-from dataclasses import replace
 
 from sncat.errors import SncatError
 from sncat.jobs.view.options import View
@@ -31,8 +30,7 @@ class Job:
     def run(self, output: Output) -> None:
         folder = output.folder
         snapshot = folder.snapshot()
-        snapshot = replace(snapshot, runs=(*snapshot.runs, output.pending))
-        database = folder.database(snapshot, snapshot.showing([]))
+        database = folder.database(snapshot, snapshot.showing([output.pending]))
         if database.names.count(self.name) > 1:
             raise SncatError(f"'{self.name}' is one of sncat's own tables or views. Choose another name.")
         try:
