@@ -8,6 +8,7 @@ from sncat.cli import analyses, contents, environment, export, figures, query, u
 from sncat.cli.common import scheduler_option
 from sncat.cli.jobs import add_job_commands
 from sncat.errors import SncatError
+from sncat.jobs.registry import ON_CLUSTER
 from sncat.version import VERSION
 
 
@@ -35,6 +36,10 @@ class Group(click.Group):
 @click.version_option(VERSION, message="sncat %(version)s")
 def main(catalog: str | None, at: str | None) -> None:
     """A catalogue database for supernova cosmology: from light curves to a cosmology fit."""
+    context = click.get_current_context()
+    takers = {name.split()[0] for name in ON_CLUSTER} | {command.name for command in analyses.COMMANDS}
+    if "scheduler" in context.meta and context.invoked_subcommand not in takers:
+        raise SncatError(f"--scheduler has no effect: `{context.invoked_subcommand}` runs in this process.")
 
 
 main.params.insert(2, scheduler_option())

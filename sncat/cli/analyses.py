@@ -35,7 +35,7 @@ def parameters_from(settings: tuple[str, ...]) -> Mapping[str, str]:
         raise SncatError(f"--set: {error}.") from None
 
 
-@click.command()
+@click.command(params=[scheduler_option()])
 @report_file
 def demo(output: Path) -> None:
     """Run the whole pipeline on simulated surveys, with no download, and write its report."""
@@ -63,7 +63,7 @@ def _run_steps(recipe: str, parameters: Mapping[str, str]) -> list[str]:
     return [options.name for options in steps]
 
 
-@click.command()
+@click.command(params=[scheduler_option()])
 @click.argument("paper")
 @settings_option
 def reproduce(paper: str, settings: tuple[str, ...]) -> None:

@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from sncat.cli.common import catalog, echo_run, scheduler_option
-from sncat.jobs.registry import COMMANDS, options_class
+from sncat.jobs.registry import COMMANDS, ON_CLUSTER, options_class
 from sncat.runs.options import Option, Options, declared, required_type
 
 GROUPS = {"fit": "Fit a model to every light curve.", "import": "Bring in another tool's results."}
@@ -26,7 +26,7 @@ class JobCommand(click.Command):
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         if not self.params:
             self.params = [_parameter(one) for one in declared(self.options) if not one.doc.python_only]
-            self.params.append(scheduler_option())
+            self.params += [scheduler_option()] * (self.options.command in ON_CLUSTER)
         return super().get_params(ctx)
 
     def _run(self, **values: Any) -> None:

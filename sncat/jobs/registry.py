@@ -30,6 +30,9 @@ COMMANDS = {
     "import distances": "imports.distances",
     "view": "view",
 }
+# The commands whose chunks or trials `--scheduler` sends to a cluster.
+ON_CLUSTER = {name for name in COMMANDS if name.startswith("fit ")}
+ON_CLUSTER |= {"classify", "photoz", "predict", "simulate", "measure"}
 
 
 def method_name(command: str) -> str:
