@@ -215,6 +215,7 @@ def _distances(
     for name in set(dataset[is_candidate & (rows["z"] >= LOWEST_Z)]) - {one["dataset"] for one in surveys}:
         raise SncatError(f"--tuning '{tuning.name}' has no corrections for the data set '{name}'.")
     has_distance = (survey >= 0) & np.isfinite(rows["mb"] + rows["mu_fiducial"]) & (rows["z"] > 0)
+    has_distance &= (source == "spec") | (rows["z"] >= LOWEST_Z)  # a photo-z that low is all error
     order = np.flatnonzero(has_distance)[np.argsort(survey[has_distance], kind="stable")]
     rows, survey = {name: column.take(order) for name, column in rows.items()}, survey[order]
     rows["z_bin"] = np.floor(np.round(rows["z"] / BIN_WIDTH, 9)).astype(int)

@@ -9,7 +9,7 @@ from sncat.runs.output import Output
 
 
 class Job:
-    algorithm = 5
+    algorithm = 6
 
     def __init__(self, options: Measure, inputs: Inputs) -> None:
         variants = read_variants(options)  # before any work, so that a mistake in the file costs nothing

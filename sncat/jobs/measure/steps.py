@@ -183,7 +183,6 @@ class Steps:
             z_range=_z_range(rows["z"], np.ones(len(rows["z"])), str(rows["z_source"][0])),
             cc_templates=options.cc_templates or contaminants(fits.options.model),
             cc_offset=CC_OFFSET,
-            variety=1,
             spec_z_fraction=round(float(np.mean(rows["z_source"] == "spec")), 2),
         )
         self.classifiers[dataset] = model = self.run(

@@ -37,6 +37,12 @@ def test_beams_counts_the_ia_and_discounts_the_rest(measured):
     assert rows.beams_weight.sum() == pytest.approx(rows.is_ia.sum(), rel=0.06)
 
 
+def test_a_photometric_redshift_near_zero_gives_no_wild_distance(measured):
+    catalog, _ = measured
+    assert len(catalog.sql("from objects where dataset = 'survey' and z_spec is null and z_host < 0.01"))
+    assert catalog.sql("select mu from selected where run = 'beams'").mu.between(30, 48).all()
+
+
 def test_each_source_of_redshifts_has_its_own_simulation(measured):
     catalog, tuned = measured
     surveys = catalog.sql(
