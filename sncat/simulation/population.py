@@ -18,6 +18,9 @@ IA = 0  # the index of the Ia model; the templates follow it
 
 CC_SIGMAS = 2.5  # where the other types' luminosity functions end
 HOST_LOGMASS_SIGMA = 0.8
+# The luminosity functions in `KINDS` give a sample limited by brightness too many IIn and too few other
+# type II, beside ZTF's Bright Transient Survey. These factors mend that.
+SEEN_BY_BRIGHTNESS = {"IIP": 2.0, "IIL": 2.0, "IIn": 0.3}
 LENSING_SKEW = 0.5  # the width of the lognormal that magnifications follow
 
 
@@ -73,6 +76,7 @@ class Universe:
         core_collapses = self._cc_below[-1] * shares / (shares[~self._has_ia_rate].sum() or 1)
         counts = np.where(self._has_ia_rate, self._ia_below[-1] * shares, core_collapses)
         self._chances, self._per_z = counts / counts.sum(), per_z
+        self._bright_chances = self._chances * [1.0, *(SEEN_BY_BRIGHTNESS.get(kind, 1.0) for kind in types)]
         self._magnitudes = np.array([0.0, *(kind.magnitude for kind in kinds)]) + population.cc_offset
         self._sigmas = np.array([0.0, *(kind.sigma for kind in kinds)])
 
@@ -92,7 +96,7 @@ class Universe:
         """
         population, magnitudes = self.population, self._magnitudes.copy()
         magnitudes[IA] = population.ia.ia_magnitude
-        seen = self._chances * 10 ** (-0.6 * (magnitudes - magnitudes[IA]))
+        seen = self._bright_chances * 10 ** (-0.6 * (magnitudes - magnitudes[IA]))
         seen = np.sqrt(seen / seen.sum())
         model = np.repeat(np.arange(len(seen)), random.multinomial(count, seen / seen.sum()))
         z = np.exp(random.uniform(*np.log(population.redshifts), count))
@@ -104,7 +108,7 @@ class Universe:
             )
         )
         density = np.where(self._has_ia_rate[model], ia_density, cc_density)
-        return model, z, z * density * self._chances[model] / seen[model]
+        return model, z, z * density * self._bright_chances[model] / seen[model]
 
     def draw(self, model: Ints, z: Floats, host_logmass: Floats, random: Generator) -> Explosions:
         """Return the explosions in full. Where `host_logmass` is NaN, it is drawn."""

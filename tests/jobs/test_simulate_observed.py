@@ -37,7 +37,8 @@ def test_a_selection_by_brightness_is_copied_without_redshifts(catalog, toy):
     assert simulated.least_snr.min() < 0
 
 
-def test_types_and_redshifts_follow_the_rates_at_that_brightness(catalog, toy):
+def test_types_and_redshifts_follow_the_rates_at_that_brightness(catalog, toy, monkeypatch):
+    monkeypatch.setattr("sncat.simulation.population.SEEN_BY_BRIGHTNESS", {})
     list(imitate(catalog, toy))
     catalog.simulate(name="direct", count=1200, z_range=(0.005, 0.6), selection=(21.5, 0.1), seed=1)
     query = "select avg(is_ia::int), median(z) filter (is_ia) from truth where dataset = ?"

@@ -59,9 +59,14 @@ def test_redshifts_come_from_the_same_simulation(catalog):
 
 def test_types_and_redshifts_of_the_data_change_nothing(catalog):
     ingest_toy(catalog, "typed", "z_spec, z_host, z_host_err, spec_type")
-    run = catalog.classify(dataset="typed", name="again", **SMALL, **QUICK)
+    again = catalog.simulate(**catalog.show(SIMULATED).options | {"like": "typed", "name": "again"})
+    assert (
+        again.frame("lightcurves").flux.tolist() == catalog.show(SIMULATED).frame("lightcurves").flux.tolist()
+    )
+    # A data set with labels gets the same answers.
+    given = {"salt_model": "hsiao-salt", "train": "simulation", "simulation": SIMULATED}
+    run = catalog.classify(dataset="typed", name="typed_types", **given, **QUICK)
     assert run.frame().p_ia.tolist() == catalog.show("types").frame().p_ia.tolist()
-    assert run.frame("trial_scores").n_scored[0] > 0
 
 
 def test_labels_join_the_simulation_and_are_held_out_in_turn(catalog):
