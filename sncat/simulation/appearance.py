@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sncat.arrays import Bools, Floats, Ints
-from sncat.curves import ZERO_POINT, Curves, between, joined, offsets_from
+from sncat.curves import ZERO_POINT, Curves, between, joined
 from sncat.fitting.events import event_mjd, keep_rows, time_range
 
 DETECTION = 5.0  # S/N
@@ -88,12 +88,12 @@ def appearance_of(curves: Curves, band_count: int) -> Appearance:
 def _noise_scale(curves: Curves, curve: Ints) -> float:
     """Return how far points lie from the line through their close neighbours in a band, in errors."""
     order = np.argsort(curve, kind="stable")
-    curve, mjd, flux, error = (
+    series, mjd, flux, error = (
         np.lib.stride_tricks.sliding_window_view(np.pad(column[order], 1), 3).T
         for column in (curve + 1, curves.mjd, curves.flux, curves.flux_err)
     )
     span = mjd[2] - mjd[0]
-    is_used = (curve[0] == curve[2]) & (span > 0) & (span < STRAIGHT) & flux.all(axis=0)
+    is_used = (series[0] == series[2]) & (span > 0) & (span < STRAIGHT) & flux.all(axis=0)
     share = (mjd[1] - mjd[0])[is_used] / span[is_used]
     weights = np.array([share - 1, np.ones(len(share)), -share])
     pulls = (weights * flux[:, is_used]).sum(axis=0) / np.linalg.norm(weights * error[:, is_used], axis=0)
@@ -124,8 +124,8 @@ def with_unlisted_visits(visits: Curves, curves: Curves, appearance: Appearance)
                 times.append(2 * end - own.mjd[rows[-1]])
         mjd = np.concatenate(times)
         order = np.argsort(mjd, kind="stable")
-        taken = (column[np.concatenate(rows)[order]] for column in own[2:])
-        pieces.append(Curves(offsets_from(np.array([len(mjd)])), mjd[order], *taken))
+        taken, offsets = np.concatenate(rows)[order], np.array([0, len(mjd)])
+        pieces.append(Curves(offsets, mjd[order], own.band[taken], own.flux[taken], own.flux_err[taken]))
     return joined(pieces)
 
 

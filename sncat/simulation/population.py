@@ -99,7 +99,8 @@ class Universe:
         seen = self._bright_chances * 10 ** (-0.6 * (magnitudes - magnitudes[IA]))
         seen = np.sqrt(seen / seen.sum())
         model = np.repeat(np.arange(len(seen)), random.multinomial(count, seen / seen.sum()))
-        z = np.exp(random.uniform(*np.log(population.redshifts), count))
+        low, high = np.log(population.redshifts)
+        z = np.exp(random.uniform(low, high, count))
         ia_density, cc_density = (
             rate * (1 + z) ** power * np.interp(z, self._z, self._per_z) / (below[-1] or 1)
             for (rate, power), below in (

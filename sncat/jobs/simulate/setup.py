@@ -145,9 +145,8 @@ def _visible(cadence: Cadence, band_count: int) -> tuple[float, float]:
         lowest, highest = DEFAULT_REDSHIFTS
         faintest = ZERO_POINT - 2.5 * np.log10(5 * band_errors(cadence.visits, band_count).min())
     z = np.arange(1, round(20 * highest) + 1) / 20
-    return lowest, float(
-        z[min(np.searchsorted(distance_modulus(z, Cosmology()), faintest - MOST_LUMINOUS), len(z) - 1)]
-    )
+    place = int(np.searchsorted(distance_modulus(z, Cosmology()), faintest - MOST_LUMINOUS))
+    return lowest, float(z[min(place, len(z) - 1)])
 
 
 def _typical(preset: str | None, bands: list[str], own: Cadence) -> Cadence | None:
