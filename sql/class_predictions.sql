@@ -22,7 +22,7 @@ labelled as (
             when list_contains(by_object.types, labels.type) and not labels.is_ia then labels.type
             when list_contains(by_object.types, supernova_class(labels.type, labels.is_ia))
                 then supernova_class(labels.type, labels.is_ia)
-            else labels.class
+            else coalesce(labels.type, supernova_class(labels.type, labels.is_ia))
         end as true_type
     from by_object
     inner join history.runs using (run, version)
