@@ -15,7 +15,7 @@ from sncat.learning.scores import score
 
 SHUFFLES = 50
 CASES = {
-    "best": ({"host_z": True, "train": "random:1100", "trials": 20}, 0.9925),
+    "best": ({"host_z": True, "train": "random:1100", "trials": 5}, 0.9925),
     "best_no_z": ({"train": "random:1100", "trials": 10}, 0.991),
     "from_spectra": ({"host_z": True, "train": "spectroscopic", "trials": 3}, 0.980),
 }
