@@ -9,7 +9,6 @@ import click
 from sncat.cli.common import catalog, echo_run, echo_table, scheduler_option
 from sncat.cli.figures import report_file
 from sncat.errors import SncatError
-from sncat.progress import notice
 from sncat.runs.options import convert
 
 if TYPE_CHECKING:
@@ -44,7 +43,6 @@ def demo(output: Path) -> None:
     click.echo(
         "Both surveys are simulated: 'demo' with w = -1, and 'demo_target' with w = -0.8 and no truth."
     )
-    notice("The first run compiles the fitters, which takes about a minute.")
     names = _run_steps(str(built_in()["demo"]), {})
     click.echo(
         "The classifier's scores are on the simulated objects of 'demo' that it was not trained on. "
@@ -69,8 +67,8 @@ def _run_steps(recipe: str, parameters: Mapping[str, str]) -> list[str]:
 def reproduce(paper: str, settings: tuple[str, ...]) -> None:
     """Run a paper's analysis, and print its results beside the published ones.
 
-    PAPER is classification-2020, cosmology-2020 or photoz-2022. Each needs
-    --set data=SIMGEN_PUBLIC_DES.tar.gz.
+    PAPER is classification-2020, cosmology-2020 or photoz-2022, which need
+    --set data=SIMGEN_PUBLIC_DES.tar.gz; or pantheon-plus, which needs the release's Pantheon+_Data folder.
     """
     for at, table in enumerate(catalog().reproduce(paper, **parameters_from(settings))):
         click.echo("\n" * bool(at) + "\n".join(filter(None, [table.title, table.note])) + "\n")

@@ -18,7 +18,7 @@ AGAINST = {
     "x1": "Stretch $x_1$",
     "host_logmass": r"Host mass, $\log_{10}(M_* / M_\odot)$",
 }
-HOST_MASSES = (5, 14)  # files mark an unknown mass with a number outside these
+HOST_MASSES = (5, 14)  # to plot; DES gives an undetected host a log mass of 2
 # Black is for the binned means, and red for the outliers.
 SURVEY_COLOURS = [*(colour for colour in COLOURS if colour not in (RED, "#000000")), "#882255"]
 MEANS: dict[str, Any] = {"fmt": "s", "color": "black", "markersize": 3.2, "linewidth": 1, "zorder": 5}
