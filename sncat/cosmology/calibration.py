@@ -44,7 +44,11 @@ class Candidates(NamedTuple):
 
 
 def take(objects: Columns, rows: Bools) -> Columns:
-    return {name: column[rows] for name, column in objects.items()}
+    if rows.all():
+        return dict(objects)
+    return {
+        name: one[rows] if isinstance(one, np.ndarray) else one.filter(rows) for name, one in objects.items()
+    }
 
 
 def in_range(z: Floats, observed: Floats) -> Bools:
@@ -55,11 +59,8 @@ def in_range(z: Floats, observed: Floats) -> Bools:
 
 def kept_outliers(objects: Columns, bins: int, fixed: Mapping[str, float], *, beams: bool) -> Bools:
     """Mark the outliers among the objects that the rule keeps, in data and simulation alike."""
-    is_far = objects["is_kept"] & (objects["p_ia"] > LIKELY_IA if beams else True)
-    if is_far.any():
-        judged = take(objects, is_far)
-        is_far[is_far.copy()] = outliers(sample_of(judged), judged["z_bin"], bins, fixed)
-    return is_far
+    among = objects["is_kept"] & (objects["p_ia"] > LIKELY_IA if beams else True)
+    return outliers(sample_of(objects), among, objects["z_bin"], bins, fixed) if among.any() else among
 
 
 def follow_up_counts(simulated: Columns, typed: Columns) -> Floats:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sncat.arrays import Columns, Floats, Ints
+from sncat.arrays import Columns, Floats, Ints, blocks
 from sncat.cosmology.binned import Bins, binned_diagram
 from sncat.cosmology.likelihood import Diagram, Likelihood, Nodes, compress, decorrelated
 from sncat.cosmology.solver import Fit, Model, solve
-from sncat.cosmology.unbinned import Sample, standardise
+from sncat.cosmology.unbinned import Matrix, Sample, standardise
 from sncat.errors import SncatError
 
 
@@ -86,7 +86,7 @@ def fit_distances(points: Columns, covariance: Floats | None, model: Model) -> H
 
 
 def fit_supernovae(
-    sample: Sample, mu_fiducial: Floats, offset: Ints, modes: Floats, model: Model, fixed: Mapping[str, float]
+    sample: Sample, mu_fiducial: Floats, offset: Ints, modes: Matrix, model: Model, fixed: Mapping[str, float]
 ) -> tuple[HubbleFit, Floats]:
     """Return the fit of the model with alpha, beta and gamma, and each group's intrinsic scatter.
 
@@ -94,25 +94,31 @@ def fit_supernovae(
     """
     _ndof(sample.p_ia.sum(keepdims=True), model, 0, "supernovae")
     count, response = int(offset.max()) + 1, sample.response
-    design = np.column_stack([np.eye(count)[offset] * response[:, None], modes])
+    design = Matrix(
+        (len(offset), count + modes.shape[1]),
+        lambda rows: np.column_stack([np.eye(count)[offset[rows]] * response[rows, None], modes[rows]]),
+    )
     result = standardise(sample, design, np.repeat([0.0, 1.0], [count, modes.shape[1]]), model, fixed)
     nuisance = {name: (result.coefficients[name], error) for name, error in result.coefficient_errors.items()}
     ndof = _ndof(result.weight.sum(keepdims=True), model, len(nuisance) + count - 1, "supernovae")
     mu = result.excess / response + mu_fiducial - (result.offsets[offset] - result.offsets[0])
-    residual = (result.residual + modes @ result.offsets[count:]) / response
+    residual = result.residual
+    for rows in blocks(len(residual)):
+        residual[rows] = (residual[rows] + modes[rows] @ result.offsets[count:]) / response[rows]
     points = {"z": sample.z, "mu": mu, "mu_err": np.sqrt(result.variance) / response, "residual": residual}
-    points |= {"weight": result.weight, "modes": modes / response[:, None]}
+    points["weight"] = result.weight
+    shifts = Matrix(modes.shape, lambda rows: modes[rows] / response[rows, None])
     r2 = _r_squared(mu, residual, result.weight)[None]
     return HubbleFit(
-        result.likelihood, result.fit, ndof, r2, points, nuisance, first_mode=count
+        result.likelihood, result.fit, ndof, r2, points | {"modes": shifts}, nuisance, first_mode=count
     ), result.scatter
 
 
-def calibration_modes(calibration: Ints, z_bin: Ints, error: Floats) -> Floats:
+def calibration_modes(calibration: Ints, z_bin: Ints, error: Floats) -> Matrix:
     """Return [supernova, mode]: the error of each calibration's correction in each bin, on its supernovae."""
-    pairs, mode = np.unique(calibration * (z_bin.max(initial=0) + 1) + z_bin, return_inverse=True)
-    modes = np.eye(len(pairs))[mode] * np.nan_to_num(error)[:, None]
-    return modes[:, modes.any(axis=0)]
+    pair, error = calibration * (z_bin.max(initial=0) + 1) + z_bin, np.nan_to_num(error)
+    pairs = np.flatnonzero(np.bincount(pair[error != 0]))
+    return Matrix((len(pair), len(pairs)), lambda rows: (pair[rows, None] == pairs) * error[rows, None])
 
 
 def variant_shift(nominal: Columns, variant: Columns, match: Ints, bin_width: float) -> Floats:

@@ -4,6 +4,7 @@ A model's mu(z) less the fiducial one is smooth, so its values at a few Chebyshe
 With linear nuisance parameters marginalised, chi2 is then a quadratic form in those values.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -86,9 +87,15 @@ def _gram(diagram: Diagram, points: slice) -> Floats:
 
 
 def compress(diagram: Diagram) -> Likelihood:
-    gram = _gram(diagram, slice(BLOCK))
-    for first in range(BLOCK, diagram.residual.shape[1], BLOCK):
-        gram += _gram(diagram, slice(first, first + BLOCK))
+    return compress_pieces([diagram])
+
+
+def compress_pieces(pieces: Iterable[Diagram]) -> Likelihood:
+    """Compress a diagram whose points come some at a time."""
+    gram = np.zeros(())
+    for diagram in pieces:
+        for first in range(0, max(diagram.residual.shape[1], 1), BLOCK):
+            gram = gram + _gram(diagram, slice(first, first + BLOCK))
     count = len(diagram.has_prior)
     covariance = np.linalg.pinv(gram[:, :count, :count] + np.diag(diagram.has_prior), 1e-13, hermitian=True)
     response = covariance @ gram[:, :count, count:]

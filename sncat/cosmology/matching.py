@@ -19,13 +19,18 @@ GAP_SIGMAS, FEWEST_COMPARED = 4.0, 10
 class Kept(NamedTuple):
     """The kept supernovae of the data or the simulation, their fit, and the number of outliers cut.
 
-    `optical` has their `MEASURED` columns from fits without the ultraviolet, or NaN, if that is checked.
+    `optical` has their `usual_distances` from fits without the ultraviolet, or NaN, if that is checked.
     """
 
     objects: Columns
     fitted: Standardised
     outliers: int
     optical: Columns | None = None
+
+
+def usual_distances(objects: Columns) -> Columns:
+    """Return each supernova's `residual` and `variance` under the default alpha and beta."""
+    return dict(zip(("residual", "variance"), tripp(sample_of(objects), DEFAULT_TRIPP), strict=True))
 
 
 def differences(data: Kept, simulated: Kept) -> dict[str, str]:
@@ -39,7 +44,7 @@ def differences(data: Kept, simulated: Kept) -> dict[str, str]:
     for name in (NOISE, "x1", "c"):
         pairs[name] = Weighted(ours[name], ours["weight"]), Weighted(theirs[name], theirs["weight"])
     if ours["weight"][ours["is_scored"]].any() and theirs["is_scored"].any():
-        scored = take(ours, ours["is_scored"])
+        scored = take({name: ours[name] for name in ("z_bin", "p_ia", "weight")}, ours["is_scored"])
         weight = _at_same_redshifts(theirs, scored)
         pairs["p_ia"] = Weighted(scored["p_ia"], scored["weight"]), Weighted(theirs["p_ia"], weight)
     found = _sources(ours, theirs) | mismatches(pairs)
@@ -63,13 +68,13 @@ def differences(data: Kept, simulated: Kept) -> dict[str, str]:
 
 def _quantities(kept: Kept) -> Columns:
     objects = kept.objects
-    residual, measured = tripp(sample_of(objects), DEFAULT_TRIPP)
-    found = objects | {"weight": objects["multiplicity"] * kept.fitted.weight + 1e-12}
-    found |= {NOISE: np.sqrt(measured), "error": np.sqrt(kept.fitted.variance)}
+    usual = usual_distances(objects)
+    found = {name: objects[name] for name in ("z", "z_bin", "x1", "c", "p_ia", "is_scored", "source")}
+    found["weight"] = objects["multiplicity"] * kept.fitted.weight + 1e-12
+    found |= {NOISE: np.sqrt(usual["variance"]), "error": np.sqrt(kept.fitted.variance)}
     if kept.optical:
-        optical, variance = tripp(sample_of(kept.optical), DEFAULT_TRIPP)
-        limit = 3 * np.sqrt(variance + DEFAULT_SCATTER**2)  # so that a failed fit decides nothing
-        found["shift"] = np.clip(optical - residual, -limit, limit)
+        limit = 3 * np.sqrt(kept.optical["variance"] + DEFAULT_SCATTER**2)  # so a failed fit decides nothing
+        found["shift"] = np.clip(kept.optical["residual"] - usual["residual"], -limit, limit)
     return found
 
 
@@ -82,7 +87,7 @@ def _at_same_redshifts(simulated: Columns, data: Columns) -> Floats:
 
 def _sources(data: Columns, simulated: Columns) -> dict[str, str]:
     sizes = [Weighted(one["z"], one["weight"]).size for one in (data, simulated)]
-    for source in np.unique(data["source"]):
+    for source in sorted(set(data["source"])):
         ours, theirs = (
             np.average(one["source"] == source, weights=one["weight"]) for one in (data, simulated)
         )
@@ -98,7 +103,8 @@ def _largest_gap(data: Columns, simulated: Columns, name: str, tolerance: float)
 
     Each bin is judged, and each bin with all above it. Supernovae count as they do in the Hubble diagram.
     """
-    samples = [take(one, np.isfinite(one[name])) for one in (data, simulated)]
+    needed = ("z", "z_bin", "weight", "error", name)
+    samples = [take({key: one[key] for key in needed}, np.isfinite(one[name])) for one in (data, simulated)]
     worst, words = GAP_SIGMAS, None
     for first in np.unique(samples[0]["z_bin"]):
         for last in (first, np.inf):

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sncat.arrays import Bools, Floats, Ints
-from sncat.cosmology.distances import Cosmology, distance_modulus
+from sncat.arrays import Bools, Floats, Ints, blocks
 
 # In a rounded table, two supernovae may have equal numbers by chance. A greater share than this are copies.
 CHANCE_REPEATS = 0.1
@@ -43,12 +42,16 @@ def is_outlier(z: Floats, residual: Floats, mu_err: Floats, accepted: float = 0)
     cosmology. In a noisy diagram the 0.5 mag grows to five times the scatter, up to 3 mag. `accepted` is
     added to it: the largest residual that the diagram's makers saw and kept, such as a contaminant's.
     """
-    shape = distance_modulus(z, Cosmology(0.0)) - distance_modulus(z, Cosmology(1.0))
-    design = np.column_stack([np.ones(len(z)), shape])[:, : 1 + (len(z) >= 10)]
-    left, error = residual - np.median(residual), np.maximum(mu_err, np.median(mu_err))
+    root = np.sqrt(1 + z)  # the two flat universes' distances are in the ratio root (root + 1) / 2
+    shape = 5 * np.log10(root * (root + 1) / 2) * (len(z) >= 10)
+    left, scale = residual - np.median(residual), np.maximum(mu_err, np.median(mu_err)) ** 2 + 0.2**2
     for _ in range(10):  # Reweighted least squares, under a Cauchy loss with a scale of 0.2 mag or the error.
-        weight = 1 / np.sqrt(error**2 + 0.2**2 + left**2)
-        left = residual - design @ np.linalg.lstsq(design * weight[:, None], residual * weight, rcond=None)[0]
+        normal = np.zeros((2, 3))
+        for rows in blocks(len(z)):
+            columns = np.stack([np.ones_like(shape[rows]), shape[rows], residual[rows]])
+            normal += columns[:2] / (scale[rows] + left[rows] ** 2) @ columns.T
+        offset, slope = np.linalg.lstsq(normal[:, :2], normal[:, 2], rcond=1e-12)[0]
+        left = residual - offset - slope * shape
     scatter = 1.4826 * np.median(np.abs(left))
     return np.abs(left) > np.maximum(5 * mu_err, np.clip(5 * scatter, 0.5, 3) + accepted)
 

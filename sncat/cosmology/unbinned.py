@@ -2,15 +2,18 @@
 
 As in SNANA's SALT2mu, alpha and beta minimise chi2 with errors that depend on them, and the intrinsic
 scatter makes chi2 equal its degrees of freedom. Each round fixes the weights and solves for the rest.
+The supernovae are taken a block at a time, so that no matrix has a row for each.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from sncat.arrays import Bools, Columns, Floats, Ints
-from sncat.cosmology.likelihood import Diagram, Likelihood, Nodes, compress
+from sncat.arrays import Bools, Columns, Floats, Ints, blocks
+from sncat.cosmology.likelihood import Diagram, Likelihood, Nodes, compress_pieces
 from sncat.cosmology.models import IA_MAGNITUDE, NUISANCE_BOUNDS
 from sncat.cosmology.screening import is_outlier
 from sncat.cosmology.solver import NO_FREE_PARAMETER, Fit, Model, solve
@@ -54,6 +57,20 @@ class Sample(NamedTuple):
     response: Floats
     multiplicity: Floats
 
+    def blocks(self) -> Iterator[tuple[slice, "Sample"]]:
+        return ((rows, Sample._make(column[rows] for column in self)) for rows in blocks(len(self.z)))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """[supernova, column], whose rows are computed when it is indexed. Whole, it might take gigabytes."""
+
+    shape: tuple[int, int]
+    rows: Callable[[slice | Ints], Floats]
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        return self.rows(rows)
+
 
 class Standardised(NamedTuple):
     """`excess` is from the fiducial model, and `residual` from the best fit with its offsets.
@@ -86,22 +103,18 @@ def sample_of(
     `contaminants` is their mean residual and its scatter. Without it, every object counts as a Ia.
     """
     count = len(columns["z"])
+    ones = np.broadcast_to(1.0, count)  # which takes no memory
     mean, sd = (0.0, 1.0) if contaminants is None else contaminants
     return Sample(
         **{name: columns[name] for name in ("z", "x1", "c", "host_step", *COVARIANCES)},
         excess=columns["mb"] + columns["correction"] - absolute_magnitude - columns["mu_fiducial"],
-        group=np.zeros(count, np.int64),
-        p_ia=np.ones(count) if contaminants is None else columns["p_ia"],
-        contaminant_mean=np.full(count, mean),
-        contaminant_sd=np.full(count, sd),
-        response=np.ones(count),
-        multiplicity=columns.get("multiplicity", np.ones(count)),
+        group=np.broadcast_to(0, count),
+        p_ia=ones if contaminants is None else columns["p_ia"],
+        contaminant_mean=np.broadcast_to(mean, count),
+        contaminant_sd=np.broadcast_to(sd, count),
+        response=ones,
+        multiplicity=columns.get("multiplicity", ones),
     )
-
-
-def indicators(bins: Ints, count: int) -> Floats:
-    """Return [object, bin]: 1 in each object's own bin."""
-    return np.eye(count)[bins]
 
 
 def tripp(sample: Sample, coefficients: Mapping[str, float]) -> tuple[Floats, Floats]:
@@ -114,7 +127,7 @@ def tripp(sample: Sample, coefficients: Mapping[str, float]) -> tuple[Floats, Fl
 
 
 def standardise(
-    sample: Sample, design: Floats, has_prior: Floats, model: Model, fixed: Mapping[str, float]
+    sample: Sample, design: Matrix, has_prior: Floats, model: Model, fixed: Mapping[str, float]
 ) -> Standardised:
     """Fit the model, the offsets whose columns are `design`, and the coefficients that are not `fixed`.
 
@@ -126,7 +139,10 @@ def standardise(
         for name, error in found.coefficient_errors.items()
         if not error <= LARGEST_ERRORS.get(name, np.inf) or found.coefficients[name] in NUISANCE_BOUNDS[name]
     }
-    return standardise(sample, design, has_prior, model, {**fixed, **loose}) if loose else found
+    if not loose:
+        return found
+    del found
+    return standardise(sample, design, has_prior, model, {**fixed, **loose})
 
 
 def assumed_coefficients(fitted: Collection[str], fixed: Collection[str]) -> str | None:
@@ -137,7 +153,7 @@ def assumed_coefficients(fitted: Collection[str], fixed: Collection[str]) -> str
 
 
 def _standardise(
-    sample: Sample, design: Floats, has_prior: Floats, model: Model, fixed: Mapping[str, float]
+    sample: Sample, design: Matrix, has_prior: Floats, model: Model, fixed: Mapping[str, float]
 ) -> Standardised:
     coefficients = {name: fixed.get(name, value) for name, value in DEFAULT_TRIPP.items()}
     free = [name for name in DEFAULT_TRIPP if name not in fixed and _can_fit(sample, name)]
@@ -145,31 +161,47 @@ def _standardise(
     nodes = Nodes(float(sample.z.max()))
     if model == NO_FREE_PARAMETER:  # the fiducial model, which has no shape to interpolate
         nodes = nodes._replace(size=1)
-    basis = nodes.basis(sample.z) * sample.response[:, None]
     has_prior = np.concatenate([has_prior, np.zeros(len(free))])
     n_parameters = len(model.free) + np.count_nonzero(has_prior == 0)
-    weight, residual, information = sample.p_ia, np.zeros(len(sample.z)), 1.0
+    weight, information = np.array(sample.p_ia, float), 1.0
     excess, measured = tripp(sample, coefficients)
-    columns = np.column_stack([design, np.empty((len(design), len(free)))])
+    residual, variance = np.zeros(len(excess)), measured + scatter[sample.group] ** 2
+
+    def basis(some: Sample) -> Floats:
+        return nodes.basis(some.z) * some.response[:, None]
+
+    def diagram(rows: slice, some: Sample) -> Diagram:
+        slopes = _slopes(some, coefficients, residual[rows] / variance[rows])
+        columns = np.column_stack([design[rows], *(-slopes[name] for name in free)])
+        weights = information * some.multiplicity * weight[rows] / variance[rows]
+        return Diagram(nodes, excess[None, rows], basis(some)[None], columns[None], has_prior, weights[None])
+
     for _ in range(MAX_ROUNDS):
-        variance = measured + scatter[sample.group] ** 2
-        slopes = _slopes(sample, coefficients, residual / variance)
-        for at, name in enumerate(free, design.shape[1]):
-            columns[:, at] = -slopes[name]
-        weights = (information * sample.multiplicity * weight / variance)[None]
-        likelihood = compress(Diagram(nodes, excess[None], basis[None], columns[None], has_prior, weights))
+        likelihood = compress_pieces(starmap(diagram, sample.blocks()))
         fit = solve(likelihood, model)
         offsets, steps = np.split(fit.nuisance[0], [design.shape[1]])
         for name, step in zip(free, steps, strict=True):
             coefficients[name] = float(np.clip(coefficients[name] + step, *NUISANCE_BOUNDS[name]))
-        excess, measured = tripp(sample, coefficients)
-        before, residual = residual, excess - basis @ fit.shape[0] - design @ offsets
+        has_settled = True
+        for rows, some in sample.blocks():
+            excess[rows], measured[rows] = tripp(some, coefficients)
+            now = excess[rows] - basis(some) @ fit.shape[0] - design[rows] @ offsets
+            has_settled &= bool(np.abs(now - residual[rows]).max() < 1e-5)
+            residual[rows] = now
         if "sigma_int" not in fixed:
             counted = sample.multiplicity * weight
-            scatter = _scatter(sample.group, residual, measured, counted, 1 - n_parameters / counted.sum())
-        earlier, variance = variance, measured + scatter[sample.group] ** 2
-        weight, information = _beams(sample, residual, variance)
-        if np.abs(residual - before).max() < 1e-5 and np.allclose(variance, earlier, rtol=1e-4, atol=0):
+            target = 1 - n_parameters / counted.sum()
+            scatter = _scatter(sample.group, residual, measured, counted, target, scatter)
+        totals = np.zeros(2)
+        for rows, some in sample.blocks():
+            now = measured[rows] + scatter[some.group] ** 2
+            has_settled &= np.allclose(now, variance[rows], rtol=1e-4, atol=0)
+            variance[rows] = now
+            weight[rows], lost = _beams(some, residual[rows], now)
+            totals += lost, np.sum(weight[rows] / now)
+        # The mixture's Fisher information, as a fraction of that in a pure Ia sample with these weights.
+        information = max(1 - float(totals[0] / totals[1]), 0.05)
+        if has_settled:
             break
     errors = dict(zip(free, fit.nuisance_errors[0, design.shape[1] :].tolist(), strict=True))
     fit = fit._replace(chi2=fit.chi2 / information)
@@ -180,24 +212,27 @@ def _standardise(
 
 def standardise_in_bins(sample: Sample, z_bin: Ints, bins: int, fixed: Mapping[str, float]) -> Standardised:
     """Fit the coefficients with a free offset in each redshift bin, so that they assume no cosmology."""
-    return standardise(sample, indicators(z_bin, bins), np.zeros(bins), NO_FREE_PARAMETER, fixed)
+    design = Matrix((len(z_bin), bins), lambda rows: 1.0 * (z_bin[rows, None] == np.arange(bins)))
+    return standardise(sample, design, np.zeros(bins), NO_FREE_PARAMETER, fixed)
 
 
-def outliers(sample: Sample, z_bin: Ints, bins: int, fixed: Mapping[str, float]) -> Bools:
-    """Mark the supernovae that are far from the diagram's own trend, before sigma_int can swallow them.
+def outliers(sample: Sample, among: Bools, z_bin: Ints, bins: int, fixed: Mapping[str, float]) -> Bools:
+    """Mark those `among` the supernovae that are far from their own trend, before sigma_int can swallow them.
 
     They are judged twice: with the usual coefficients, and with those that the other supernovae then give.
     """
 
     def judged(coefficients: Mapping[str, float]) -> Bools:
-        residual, measured = tripp(sample, coefficients)
-        return is_outlier(sample.z, residual, np.sqrt(measured + DEFAULT_SCATTER**2))
+        residual, measured = (column[among] for column in tripp(sample, coefficients))
+        marks = among.copy()
+        marks[among] = is_outlier(sample.z[among], residual, np.sqrt(measured + DEFAULT_SCATTER**2))
+        return marks
 
     is_far = judged({**DEFAULT_TRIPP, **fixed})
     if not is_far.any():
         return is_far
-    others = Sample._make(column[~is_far] for column in sample)
-    return judged(standardise_in_bins(others, z_bin[~is_far], bins, fixed).coefficients)
+    others = sample._replace(p_ia=(among & ~is_far).astype(float))
+    return judged(standardise_in_bins(others, z_bin, bins, fixed).coefficients)
 
 
 def _can_fit(sample: Sample, name: str) -> bool:
@@ -218,28 +253,34 @@ def _slopes(
     return {"alpha": x1, "beta": -c, "gamma": sample.host_step}
 
 
-def _scatter(group: Ints, residual: Floats, measured: Floats, weight: Floats, target: float) -> Floats:
+def _scatter(
+    group: Ints, residual: Floats, measured: Floats, weight: Floats, target: float, guess: Floats
+) -> Floats:
     """Return each group's intrinsic scatter: that for which its mean squared pull is `target`."""
     total = np.bincount(group, weight)
-    intrinsic = np.zeros(len(total))
-    for _ in range(100):  # the sum is convex and falling, so Newton's steps from zero never overshoot
-        inverse = 1 / (measured + intrinsic[group])
-        terms = weight * residual**2 * inverse
-        excess = np.maximum(np.bincount(group, terms) - max(target, 0.1) * total, 0)
-        intrinsic += excess / np.maximum(np.bincount(group, terms * inverse), 1e-300)
-        if (excess <= 1e-8 * total).all():
+    intrinsic = guess**2
+    for _ in range(100):  # the sum is convex and falling, so only the first of Newton's steps can overshoot
+        chi2, slope = np.zeros((2, len(total)))
+        for rows in blocks(len(group)):
+            inverse = 1 / (measured[rows] + intrinsic[group[rows]])
+            terms = weight[rows] * residual[rows] ** 2 * inverse
+            chi2 += np.bincount(group[rows], terms, len(total))
+            slope += np.bincount(group[rows], terms * inverse, len(total))
+        excess = chi2 - max(target, 0.1) * total
+        is_found = (np.abs(excess) <= 1e-8 * total) | ((intrinsic == 0) & (excess < 0))
+        intrinsic = np.maximum(intrinsic + excess / np.maximum(slope, 1e-12), 0)
+        if is_found.all():
             break
     return np.where(total >= FEWEST, np.sqrt(intrinsic), DEFAULT_SCATTER)
 
 
 def _beams(sample: Sample, residual: Floats, variance: Floats) -> tuple[Floats, float]:
-    """Return each supernova's probability of being a Ia, and the mixture's Fisher information.
+    """Return each supernova's probability of being a Ia, and the Fisher information that the mixture loses.
 
-    That is a fraction of the information in a pure Ia sample with these weights.
     The contaminants' distribution does not follow the model within a round, so it lends no constraint.
     """
-    if (sample.p_ia == 1).all():
-        return sample.p_ia, 1.0
+    if ((sample.p_ia == 1) | (sample.p_ia == 0)).all():
+        return sample.p_ia, 0.0
     other = variance + sample.contaminant_sd**2
     squared_pull = residual**2 / variance
     evidence = (
@@ -248,5 +289,4 @@ def _beams(sample: Sample, residual: Floats, variance: Floats) -> tuple[Floats, 
     with np.errstate(divide="ignore"):
         log_odds = np.log(sample.p_ia) - np.log1p(-sample.p_ia) + evidence
     weight = (1 + np.tanh(log_odds / 2)) / 2
-    lost = np.sum(weight * (1 - weight) * squared_pull / variance) / np.sum(weight / variance)
-    return weight, max(1 - float(lost), 0.05)
+    return weight, float(np.sum(weight * (1 - weight) * squared_pull / variance))

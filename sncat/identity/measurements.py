@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from sncat.arrays import Ints
+from sncat.arrays import Ints, blocks
 from sncat.curves import Curves
 
 HASHES = 16  # an object's least hashes are kept, so two copies keep those of the same measurements
 HASH_BITS = 40
 NO_HASH = 1 << HASH_BITS
 FEWEST_SHARED = 3
+MOST_SORTED = 1 << 22  # hashes at a time
+NO_SHARE, ENDINGS = 255, 1 << 20
 MOST_PARTNERS = 16  # of many objects with one hash, each is compared with this many; chains link the rest
 
 
@@ -37,13 +39,28 @@ def _scrambled(bits: np.ndarray) -> np.ndarray:
     return bits ^ bits >> 31
 
 
+def _repeated(hashes: Ints) -> Ints:
+    """Return the places of the hashes that occur more than once. They are sorted a share at a time."""
+    shares, found = min(len(hashes) // MOST_SORTED + 1, NO_SHARE), []
+    share_of = np.empty(len(hashes), np.uint8)
+    for rows in blocks(len(hashes)):
+        share_of[rows] = np.where(hashes[rows] == NO_HASH, NO_SHARE, (hashes[rows] & 0xFFFF) * shares >> 16)
+    for share in range(shares):
+        places = np.flatnonzero(share_of == share)
+        values = hashes[places]
+        ordered = np.sort(values)
+        repeats = ordered[1:][np.diff(ordered) == 0]
+        has_ending = np.zeros(ENDINGS, bool)  # a look-up that spares nearly all a search
+        has_ending[repeats & (ENDINGS - 1)] = True
+        is_likely = has_ending[values & (ENDINGS - 1)]
+        found.append(places[is_likely][np.isin(values[is_likely], repeats)])
+    return np.concatenate(found)
+
+
 def sharing_pairs(hashes: Ints) -> Ints:
     """Return a row for each two objects that share at least half of the shorter one's measurements."""
     count, flat = len(hashes), hashes.ravel()
-    given = np.flatnonzero(flat != NO_HASH)
-    given = given[np.argsort(flat[given])]
-    is_repeat = np.diff(flat[given]) == 0
-    given = given[np.r_[is_repeat, False][: len(given)] | np.r_[False, is_repeat][: len(given)]]
+    given = _repeated(flat)
     given = given[np.lexsort((given, flat[given]))]
     value, owner = flat[given], given // HASHES
     lags = range(1, MOST_PARTNERS + 1)

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Floats, Ints
 from sncat.curves import Curves
-from sncat.identity.measurements import sharing_pairs
 from sncat.identity.names import designations, originals
 from sncat.identity.sky import chord, close_pairs, unit_vectors
 
@@ -25,6 +24,7 @@ class Sightings(NamedTuple):
 
     `dataset` numbers the data sets, and `family` their names, which the versions of one share. An object was
     bright from `start` to `end`, and its redshift is from `z_low` to `z_high`. `t0` and `z` come from a fit.
+    Only `copies` has other rows: the pairs of objects that share measurements.
     """
 
     dataset: Ints
@@ -38,7 +38,7 @@ class Sightings(NamedTuple):
     z_high: Floats
     t0: Floats
     z: Floats
-    hashes: Ints
+    copies: Ints
 
 
 def bright_period(curves: Curves) -> tuple[Floats, Floats]:
@@ -65,7 +65,7 @@ def group_twins(seen: Sightings) -> Ints:
         end=np.where(has_curve, seen.end, seen.t0 + MARGIN),
     )
     by_position, is_borrowed = _by_position(seen)
-    pairs = np.concatenate([by_position, sharing_pairs(seen.hashes), *_by_name(seen, is_borrowed)])
+    pairs = np.concatenate([by_position, seen.copies, *_by_name(seen, is_borrowed)])
     links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
     return _firsts(connected_components(links, directed=False)[1])
 

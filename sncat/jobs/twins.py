@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sncat.arrays import Columns, Floats, as_columns
-from sncat.identity.measurements import least_hashes
+from sncat.arrays import Columns, Floats, Ints, gathered
+from sncat.identity.measurements import least_hashes, sharing_pairs
 from sncat.identity.twins import Sightings, bright_period, group_twins
 from sncat.parallel import ordered_map
 from sncat.runs.stored import StoredRun
@@ -44,23 +45,32 @@ def grouped_sightings(
     datasets: Sequence[StoredRun], seen: Iterable[tuple[int, Columns]], fitted: pa.Table | None = None
 ) -> pa.Table:
     """As `supernova_groups`, for some objects only. Their `sightings` come with their data set's position."""
-    names, pieces = [dataset.name for dataset in datasets], []
-    for number, piece in seen:
-        count, family = len(piece["name"]), names.index(names[number])
-        pieces.append(piece | {"dataset": np.full(count, number), "family": np.full(count, family)})
-        if datasets[number].job == "simulate":  # its positions are those of the survey that it imitates
-            pieces[-1]["ra"] = np.full(count, np.nan)
-    ids = pa.concat_arrays([piece.pop("name") for piece in pieces])
-    columns = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
-    rows = pa.table({"dataset": pa.array(names).take(columns["dataset"]), "object_id": ids})
-    t0, z = np.full((2, len(ids)), np.nan)
-    if fitted is not None:
-        numbered = rows.append_column("row", pa.array(np.arange(len(ids))))
-        keys = ["dataset", "object_id"]
-        firsts = fitted.group_by(keys, use_threads=False).aggregate([("t0", "first"), ("z", "first")])
-        found = as_columns(numbered.join(firsts, keys, join_type="inner"))
-        t0[found["row"]], z[found["row"]] = found["t0_first"], found["z_first"]
-    return rows.append_column("supernova", pa.array(group_twins(Sightings(name=ids, t0=t0, z=z, **columns))))
+    names = [dataset.name for dataset in datasets]
+    columns = gathered(
+        piece | {"dataset": np.full(len(piece["name"]), number, np.int16)} for number, piece in seen
+    )
+    copies, number = sharing_pairs(columns.pop("hashes")), columns["dataset"]
+    # A simulation's positions are those of the survey that it imitates.
+    columns["ra"][np.array([dataset.job == "simulate" for dataset in datasets])[number]] = np.nan
+    columns["family"] = np.array([names.index(name) for name in names], np.int16)[number]
+    rows = pa.table({"dataset": pa.array(names).take(number), "object_id": columns["name"]})
+    found = None if fitted is None else rows_in(fitted, rows)
+    for name in ("t0", "z"):  # a NaN at the end serves the objects that have no fit
+        columns[name] = (
+            np.full(len(rows), np.nan) if fitted is None else np.append(fitted[name], np.nan)[found]
+        )
+    return rows.append_column("supernova", pa.array(group_twins(Sightings(copies=copies, **columns))))
+
+
+def rows_in(table: pa.Table, objects: pa.Table) -> Ints:
+    """Return the first row of `table` that has the `dataset` and `object_id` of each of `objects`, or -1."""
+    found = np.full(len(objects), -1)
+    for name in objects["dataset"].unique():
+        theirs, ours = (pc.equal(one["dataset"], name) for one in (table, objects))
+        rows = pc.index_in(objects["object_id"].filter(ours), table["object_id"].filter(theirs))
+        found[np.asarray(ours)] = np.append(np.flatnonzero(theirs), -1)[rows.fill_null(-1)]
+    pa.default_memory_pool().release_unused()  # Arrow would keep its hash table's memory for itself
+    return found
 
 
 def sightings(chunk: Chunk) -> Columns:

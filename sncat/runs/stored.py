@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sncat.errors import SncatError
@@ -15,7 +16,10 @@ from sncat.storage.table import Table
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from sncat.arrays import Columns
     from sncat.storage.database import Database, Parameters
+
+MANY_ROWS = 500_000
 
 
 def fetch(database: "Database", sql: str, parameters: "Parameters" = None) -> "pa.Table":
@@ -23,6 +27,21 @@ def fetch(database: "Database", sql: str, parameters: "Parameters" = None) -> "p
 
     with readable_errors():
         return database.query(sql, parameters).to_arrow_table()
+
+
+def fetch_columns(database: "Database", sql: str) -> "Columns":
+    """Return a query's rows as `as_columns` does, in little more memory than the arrays themselves."""
+    import pyarrow as pa
+
+    from sncat.arrays import BLOCK, as_columns, gathered
+    from sncat.storage.database import readable_errors
+
+    with readable_errors(), database.query(sql).to_arrow_reader(BLOCK) as batches:
+        empty = pa.RecordBatch.from_pylist([], batches.schema)
+        columns = gathered(map(as_columns, chain([empty], batches)))
+    if len(next(iter(columns.values()))) > MANY_ROWS:
+        database.shrink()
+    return columns
 
 
 class StoredRun:

@@ -30,6 +30,7 @@ SelectParts = Callable[[Table, Sequence[str], Sequence[Source]], str]
 # rows, but may have thousands of versions.
 UPSTREAM = "upstream"
 SCHEMAS = ("main", "history", UPSTREAM)
+IDLE_MEMORY = "128MB"
 MOST_PARSED = 200  # queries whose names are remembered
 LISTS_TABLES = re.compile(r"^\s*show\b|information_schema|duckdb_(views|columns|tables)", re.I)
 
@@ -77,7 +78,7 @@ class Database:
                     "autoload_known_extensions": False,
                     "python_enable_replacements": False,
                     "threads": threads,
-                    "memory_limit": os.environ.get("SNCAT_MEMORY") or f"{max(threads, 2) * 600}MB",
+                    "memory_limit": _memory_limit(),
                     "temp_directory": str(Path(tempfile.gettempdir(), f"sncat-{new_id()}")),
                 }
             )
@@ -94,6 +95,12 @@ class Database:
             for _, name in self._with_needs(self.create_named(named)):
                 self._check_files(name)
             return self.connection.sql(sql, params=parameters or None)
+
+    def shrink(self) -> None:
+        """Give most memory back, to make room for a job's own arrays. Temporary tables go to disk."""
+        with readable_errors():
+            self.connection.execute(f"set memory_limit = '{IDLE_MEMORY}'")
+            self.connection.execute("set memory_limit = ?", [_memory_limit()])
 
     def reads(self, sql: str, parameters: Parameters = None, among: set[Run] | None = None) -> Reads:
         """Return the tables, runs and files that a query can read."""
@@ -236,6 +243,10 @@ class Database:
         if self.saved_view(name):
             self.check_unambiguous(self._view_sql(name))
         return self._view_sql(name, schema), self.create_named(self.named_by_view(name, schema), schema)
+
+
+def _memory_limit() -> str:
+    return os.environ.get("SNCAT_MEMORY") or f"{max(thread_count(), 2) * 600}MB"
 
 
 @cache

@@ -22,6 +22,7 @@ from sncat.schema.cosmology import (
     HUBBLE_POINTS,
 )
 
+POINTS_A_PART = 262_144
 SKEW = 0.3  # how far, in errors, a percentile may lie from where a Gaussian has it
 
 
@@ -71,10 +72,12 @@ def write_fit(output: Output, options: Cosmology, model: Model, result: Result) 
     output.write(
         COSMOLOGY_SAMPLES, {"chi2": drawn.chi2} | dict(zip(free, drawn.samples.T.copy(), strict=True))
     )
-    if points := hubble.points:
-        modes = points["modes"]
+    points = hubble.points
+    for first in range(0, len(points.get("z", ())), POINTS_A_PART):
+        some = {name: column[first : first + POINTS_A_PART] for name, column in points.items()}
+        modes = some["modes"]
         offsets = np.arange(len(modes) + 1, dtype=np.int32) * modes.shape[1]
-        output.write(HUBBLE_POINTS, points | {"modes": pa.ListArray.from_arrays(offsets, modes.ravel())})
+        output.write(HUBBLE_POINTS, some | {"modes": pa.ListArray.from_arrays(offsets, modes.ravel())})
     if result.systematics:
         output.write(ERROR_BUDGET, _budget(result, free))
 

@@ -10,16 +10,17 @@ import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Columns, Floats, Ints, as_columns
 from sncat.cosmology.binned import Bins
+from sncat.cosmology.calibration import take
 from sncat.cosmology.hubble import calibration_modes, fit_bins, fit_supernovae, variant_shift
 from sncat.cosmology.solver import Model
-from sncat.cosmology.unbinned import Sample, assumed_coefficients, sample_of
+from sncat.cosmology.unbinned import MEASURED, Matrix, Sample, assumed_coefficients, sample_of
 from sncat.errors import SncatError
 from sncat.identity.twins import SAME_PEAK
 from sncat.jobs.cosmology.results import Result, errors_label
 from sncat.jobs.cosmology.systematics import by_name, change_name
-from sncat.jobs.twins import supernova_groups
+from sncat.jobs.twins import rows_in, supernova_groups
 from sncat.progress import notice
-from sncat.runs.stored import StoredRun
+from sncat.runs.stored import StoredRun, fetch_columns
 from sncat.schema.selections import SELECTIONS, THRESHOLDS
 
 SUPERNOVAE = """
@@ -35,9 +36,10 @@ SUPERNOVAE = """
     from selected
     inner join selection_objects as objects using (run, version, object_id, z_bin)
     inner join absolute_magnitudes as magnitudes using (run, version, z_bin)
-    where selected.z >= ?
-    order by object_id
 """
+# What tells repeats and gives a variant's shifts, and what only the fit needs.
+HELD = ("z", "t0", "var_mb", "residual", "weight")
+FITTED = (*MEASURED, "p_ia", "z_helio", "calibration_err", "response", "absolute_magnitude")
 
 
 def fit_forecast(selection: StoredRun, model: Model) -> Result:
@@ -66,27 +68,30 @@ def fit_forecast(selection: StoredRun, model: Model) -> Result:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A selection's kept supernovae. `settings` is its row of `selections`."""
+    """A selection's kept supernovae, with their `HELD` columns. `settings` is its row of `selections`.
+
+    `is_used` marks them among all those from `z_min` on, in order of ID.
+    """
 
     run: StoredRun
+    z_min: float
+    is_used: Bools
     ids: pa.Array
     columns: Columns
     settings: dict[str, Any]
 
     @classmethod
     def read(cls, run: StoredRun, z_min: float) -> "Measurement":
-        rows = run.query(SUPERNOVAE, [z_min])
-        columns = {
-            name: column for name, column in as_columns(rows).items() if isinstance(column, np.ndarray)
-        }
-        return cls(run, rows["object_id"].combine_chunks(), columns, run.read(SELECTIONS).to_pylist()[0])
+        ids = (columns := _supernovae(run, z_min, ["object_id", *HELD])).pop("object_id")
+        return cls(run, z_min, np.ones(len(ids), bool), ids, columns, run.read(SELECTIONS).to_pylist()[0])
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def only(self, which: Bools) -> "Measurement":
-        columns = {name: column[which] for name, column in self.columns.items()}
-        return replace(self, ids=self.ids.filter(which), columns=columns)
+        is_used = self.is_used.copy()
+        is_used[self.is_used] = which
+        return replace(self, is_used=is_used, ids=self.ids.filter(which), columns=take(self.columns, which))
 
     @property
     def calibration_key(self) -> str:
@@ -105,11 +110,26 @@ class Measurement:
             else ""
         )
 
-    def sample(self, group: int) -> Sample:
+    def fitted(self, group: int) -> Columns:
+        """Return the fields of its `Sample`, and the other `FITTED` columns that outlast that."""
+        columns = _supernovae(self.run, self.z_min, FITTED)
+        for name in columns if not self.is_used.all() else ():
+            columns[name] = columns[name][self.is_used]
         mean, sd = self.settings["contaminant_mean"], self.settings["contaminant_sd"]
         contaminants = None if mean is None else np.array([mean, sd])
-        sample = sample_of(self.columns, self.columns["absolute_magnitude"], contaminants)
-        return sample._replace(group=np.full(len(self), group), response=self.columns["response"])
+        sample = sample_of(columns, columns["absolute_magnitude"], contaminants)
+        others = {
+            name: columns[name] for name in ("response", "z_bin", "z_helio", "mu_fiducial", "calibration_err")
+        }
+        return sample._asdict() | others | {"group": np.broadcast_to(group, len(self))}
+
+
+def _supernovae(run: StoredRun, z_min: float, names: Sequence[str]) -> Columns:
+    # A literal, because DuckDB does not stream a query that has parameters.
+    where = f"z >= '{float(z_min)}'::double"
+    return fetch_columns(
+        run.database, f"select {', '.join(names)} from ({SUPERNOVAE}) where {where} order by object_id"
+    )
 
 
 def fit_measurement(
@@ -126,34 +146,38 @@ def fit_measurement(
             "--calibrators needs the distances of `measure` or imported ones, not those of `select`."
         )
     parts = list(filter(len, _without_repeats(given))) or given[:1]
-    samples = [part.sample(group) for group, part in enumerate(parts)]
-    sample = Sample(*map(np.concatenate, zip(*samples, strict=True)))
-
-    def column(name: str) -> Any:
-        return np.concatenate([part.columns[name] for part in parts])
+    systematics, weight = _systematics(given, parts, variants), [part.columns["weight"] for part in parts]
+    pieces = [part.fitted(group) for group, part in enumerate(parts)]
+    columns = pieces[0]
+    if len(parts) > 1:
+        columns = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+    sample = Sample(*(columns[name] for name in Sample._fields))
 
     def numbered(keys: list[str]) -> Ints:
         return np.unique(keys, return_inverse=True)[1][sample.group]
 
-    calibration = numbered([part.calibration_key for part in parts])
+    calibration = [part.calibration_key for part in parts]
     offset = numbered(["" if shared_offset else part.offset_key for part in parts])
-    modes = calibration_modes(calibration, column("z_bin"), column("calibration_err"))
-    systematics = _systematics(given, parts, variants)
+    in_bins = calibration_modes(numbered(calibration), columns.pop("z_bin"), columns.pop("calibration_err"))
     # A shift's mean is a change of absolute magnitude, so it takes the offset's response.
-    shifts = (
-        one + np.average(one, weights=column("weight")) * (sample.response - 1)
+    shifts = [
+        one + np.average(one, weights=np.concatenate(weight)) * (sample.response - 1)
         for one in systematics.values()
+    ]
+    modes = Matrix(
+        (len(offset), in_bins.shape[1] + len(shifts)),
+        lambda rows: np.column_stack([in_bins[rows], *(shift[rows] for shift in shifts)]),
     )
-    modes = np.column_stack([modes, *shifts])
     fixed = _fixed_by_select(parts) | dict(fix)
-    hubble, scatter = fit_supernovae(sample, column("mu_fiducial"), offset, modes, model, fixed)
+    hubble, scatter = fit_supernovae(sample, columns["mu_fiducial"], offset, modes, model, fixed)
 
-    names = np.array([part.run.name for part in parts])
+    names = [part.run.name for part in parts]
     for name, sigma_int in zip(names, scatter, strict=True) if "sigma_int" not in fix else ():
         hubble.nuisance[f"sigma_int:{name}" if len(parts) > 1 else "sigma_int"] = sigma_int, np.nan
     ids = pa.concat_arrays([part.ids for part in parts])
-    hubble.points |= {"source": names[sample.group], "object_id": ids, "z_helio": column("z_helio")}
-    hubble.points["dataset"] = np.array([part.run.dataset.name for part in parts])[sample.group]
+    hubble.points |= {"object_id": ids, "z_helio": columns["z_helio"]}
+    for label, values in {"source": names, "dataset": [part.run.dataset.name for part in parts]}.items():
+        hubble.points[label] = pa.array(values).take(sample.group.astype(np.int32))
     caveats = list(dict.fromkeys(filter(None, (part.run.summary.get("caveat") for part in parts))))
     if raw := [part.run.name for part in parts if not part.settings["is_calibrated"]]:
         caveats.append("no bias correction" + f" of {' and '.join(raw)}" * (len(raw) < len(parts)))
@@ -173,19 +197,16 @@ def match(ids: pa.Array, others: pa.Array) -> Ints:
 def _without_repeats(parts: Sequence[Measurement]) -> list[Measurement]:
     """Keep each supernova once, under whatever name: its best fit in the first selection that has it."""
     datasets = {part.run.dataset.record: part.run.dataset for part in parts}
-    sizes = list(map(len, parts))
-    selection = np.repeat(np.arange(len(parts)), sizes)
-    t0, z, variance = (
-        np.concatenate([part.columns[name] for part in parts]) for name in ("t0", "z", "var_mb")
+    tables = (
+        {"dataset": pa.repeat(part.run.dataset.name, len(part)), "object_id": part.ids}
+        | {name: part.columns[name] for name in ("t0", "z")}
+        for part in parts
     )
-    names = pa.array([part.run.dataset.name for part in parts]).take(selection)
-    fitted = pa.table({"dataset": names, "object_id": pa.concat_arrays([part.ids for part in parts])})
-    groups = supernova_groups(
-        list(datasets.values()), fitted.append_column("t0", [t0]).append_column("z", [z])
-    )
-    rows = fitted.append_column("row", [np.arange(len(fitted))]).join(groups, fitted.column_names)
-    supernova = np.empty(len(fitted), np.int64)
-    supernova[rows["row"].to_numpy()] = rows["supernova"].to_numpy()
+    fitted = pa.concat_tables(map(pa.table, tables))
+    groups = supernova_groups(list(datasets.values()), fitted)
+    supernova = groups["supernova"].to_numpy()[rows_in(groups, fitted)]
+    selection = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    variance = np.concatenate([part.columns["var_mb"] for part in parts])
     order, is_kept = np.lexsort((variance, selection)), np.zeros(len(fitted), bool)
     is_kept[order[np.unique(supernova[order], return_index=True)[1]]] = True
     return [part.only(is_kept[selection == number]) for number, part in enumerate(parts)]

@@ -25,6 +25,7 @@ def write_forecast(plan: Plan, output: Output) -> None:
     labels = apply_cuts(work, plan.cuts, [HAS_TRUE_TYPE])
     work.view("mean_probabilities")
     work.table("forecast_objects")
+    work.drop("diagram")
 
     true_ia = work.columns(
         f"select {', '.join(MEASURED)} from forecast_objects where failed_cut is null and is_ia "
@@ -33,11 +34,12 @@ def write_forecast(plan: Plan, output: Output) -> None:
     if not len(true_ia["z"]):
         raise SncatError(f"no true Ia of '{plan.fits.dataset.name}' has a fit that passes the cuts.")
     fixed = {"gamma": 0.0} | plan.simulated_coefficients | plan.fixed_coefficients
-    fitted = standardise_in_bins(sample_of(true_ia), true_ia["z_bin"], len(bins), fixed)
+    fitted = standardise_in_bins(sample_of(true_ia), true_ia["z_bin"], len(bins), fixed).parameters
+    del true_ia
 
     settings = {"kind": "forecast", "is_calibrated": True, "has_trials": has_trials, "folds": folds}
     steps.write_objects(output, work, "from forecast_objects")
-    steps.write_settings(output, plan, labels, settings | fitted.parameters)
+    steps.write_settings(output, plan, labels, settings | fitted)
     in_bins = {"run": options.name, "bins": bins.to_pylist()}
     output.write(ABSOLUTE_MAGNITUDES, output.query(query_file("forecast_magnitudes"), in_bins))
     by_rule = {"rule": rule.kind, "level": rule.level, "folds": folds}

@@ -1,14 +1,15 @@
 """A measurement: a selection that reads no truth of its data, and the simulation that calibrates it."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sncat.arrays import Columns, Floats
+from sncat.arrays import Columns, Floats, as_columns, gathered
 from sncat.cosmology.calibration import Calibration, calibrate, follow_up_counts, kept_outliers, take
-from sncat.cosmology.matching import Kept, differences
+from sncat.cosmology.matching import Kept, differences, usual_distances
 from sncat.cosmology.models import IA_MAGNITUDE
 from sncat.cosmology.unbinned import (
     MEASURED,
@@ -36,25 +37,25 @@ class Selection(NamedTuple):
     thresholds: pa.Table
     labels: list[str]
 
-    def objects(self, source: str, where: str) -> Columns:
-        """Return what the statistics need of some objects, in order of ID."""
+    def candidates(self, *, only_kept: bool = False) -> Columns:
+        """Return the objects that pass the cuts and have a probability, uncorrected and in order of ID."""
+        where = "is_kept" if only_kept else "failed_cut is null and p_ia is not null"
         columns = self.work.columns(
-            f"select object_id, p_ia, is_kept, {', '.join(MEASURED)}, source, 1::double as multiplicity, "
+            f"select object_id, p_ia, is_kept, {', '.join(MEASURED)}, source, "
             "spec_is_ia is null as is_scored, columns('^(is_ia|simulated_residual)$') "
-            f"from {source} inner join redshift_sources using (object_id) where {where} order by object_id"
+            "from (select *, 0::double as correction from measured_objects) "
+            f"inner join redshift_sources using (object_id) where {where} order by object_id"
         )
-        return columns | {name: columns[name].to_numpy() for name in ("object_id", "source")}
+        # The objects share a few strings, and all their ones.
+        sources = columns["source"].dictionary_encode()
+        columns["source"] = np.array(sources.dictionary.to_pylist(), object)[sources.indices]
+        return columns | {"multiplicity": np.broadcast_to(1.0, len(sources))}
 
-    def candidates(self) -> Columns:
-        """Return the objects that pass the cuts and have a probability, before any correction."""
-        source = "(select *, 0::double as correction from measured_objects)"
-        return self.objects(source, "failed_cut is null and p_ia is not null")
-
-    def correct(self, contamination: pa.Table | Columns, outliers: np.ndarray) -> None:
+    def correct(self, contamination: pa.Table | Columns, outliers: pa.Array) -> None:
         """Define `corrected_objects`, given the outliers' IDs."""
         cut = {"step": len(self.labels) + 1, "cut": IS_INLIER}
         listed = {name: pa.repeat(value, len(outliers)) for name, value in cut.items()}
-        self.work.give("outliers", listed | {"object_id": pa.array(outliers, pa.string())})
+        self.work.give("outliers", listed | {"object_id": outliers})
         self.work.give("bin_contamination", contamination)
         self.work.view("corrected_objects")
 
@@ -72,31 +73,37 @@ def write_measurement(plan: Plan, simulation: Plan | None, output: Output) -> No
         edges = selection.thresholds.select(["z_bin", "z_min", "z_max"])
         magnitudes = edges.append_column("absolute_magnitude", pa.repeat(IA_MAGNITUDE, len(edges)))
     bins, fixed = len(selection.thresholds), plan.fixed_coefficients
-    objects = _candidates(selection, plan)
-    is_outlier = kept_outliers(objects, bins, fixed, beams=plan.rule.kind == "beams")
-    outliers = objects["object_id"][is_outlier]
+    kept = _candidates(selection, plan)
+    is_outlier = kept_outliers(kept, bins, fixed, beams=plan.rule.kind == "beams")
+    outliers = kept["object_id"].filter(is_outlier)
+    for name in list(kept):  # one at a time, since ten million objects take over a gigabyte
+        kept |= take({name: kept[name]}, ~is_outlier)
     selection.correct(magnitudes if simulation else _contamination(np.zeros(bins)), outliers)
-    kept = selection.objects("corrected_objects", "is_kept")
-    fitted = standardise_in_bins(sample_of(kept, contaminants=contaminants), kept["z_bin"], bins, fixed)
+    sql = "select var_mb, correction from corrected_objects where is_kept order by object_id"
+    sample = sample_of(kept | selection.work.columns(sql), contaminants=contaminants)
+    fitted = standardise_in_bins(sample, kept["z_bin"], bins, fixed)
+    del sample
     caveats = [plan.caveat]
     if simulation:
-        # As they were before the contaminants' variance was added, like the simulation's.
-        kept = take(objects, objects["is_kept"] & ~is_outlier)
-        ours = Kept(kept, fitted, len(outliers), _optical(plan, kept))
+        # `kept` is as it was before the contaminants' variance was added, like the simulation's.
         far = int(calibration.is_outlier.sum())
         theirs = Kept(simulated, calibration.fitted, far, _optical(simulation, simulated))
-        caveats.append(_check_match(plan, differences(ours, theirs)))
+        caveats.append(
+            _check_match(plan, differences(Kept(kept, fitted, len(outliers), _optical(plan, kept)), theirs))
+        )
     kind = "measurement" if simulation else "measurement without bias correction"
     output.report(kind=kind, caveat=", ".join(filter(None, caveats)) or None)
-    _write(output, plan, selection, magnitudes, kept["object_id"], fitted, contaminants)
-    named = ", ".join(outliers[:NAMED_OUTLIERS]) + ", ..." * (len(outliers) > NAMED_OUTLIERS)
+    ids = kept["object_id"]
+    kept.clear()
+    _write(output, plan, selection, magnitudes, ids, fitted, contaminants)
+    named = ", ".join(outliers[:NAMED_OUTLIERS].to_pylist()) + ", ..." * (len(outliers) > NAMED_OUTLIERS)
     output.report(outliers_cut=f"{len(outliers)} ({named})" if len(outliers) else None)
 
 
 def write_calibration(plan: Plan, output: Output) -> None:
     """Store the measurement of a simulation, which `write_measurement` uses and discards."""
     selection, calibration, kept = _calibrate(plan)
-    outliers = selection.candidates()["object_id"][calibration.is_outlier]
+    outliers = selection.candidates()["object_id"].filter(calibration.is_outlier)
     selection.correct(_contamination(calibration.contamination_variance), outliers)
     output.report(kind="calibration")
     magnitudes = _magnitudes(selection, calibration)
@@ -122,12 +129,13 @@ def _select(plan: Plan, calibrated_bins: list[int] | None = None) -> Selection:
     work.give("bin_thresholds", thresholds := theirs if rule.is_optimised else fixed)
     work.view("mean_probabilities")
     work.table("measured_objects")
+    work.drop("diagram")
     work.view("redshift_sources")
     return Selection(work, thresholds, labels)
 
 
 def _candidates(selection: Selection, plan: Plan) -> Columns:
-    objects = selection.candidates()
+    objects = selection.candidates(only_kept=not plan.options.calibrating)
     if objects["is_kept"].any():
         return objects
     last = steps.last_cut(selection.work, plan, selection.labels)
@@ -143,7 +151,7 @@ def _like_typed(simulated: Columns, data: Columns, name: str) -> Columns:
     """Return the simulated Ia that the data's typed sample might hold, each with its multiplicity."""
     ia, typed = (take(one, one["is_kept"]) for one in (simulated, data))
     # Unless none has them, only those with the data's kinds of redshift.
-    has_source = np.isin(ia["source"], np.unique(typed["source"]))
+    has_source = np.isin(ia["source"], list(set(typed["source"])))
     ia = take(ia, has_source | ~has_source.any())
     ia["multiplicity"] = follow_up_counts(ia, typed)
     if not ia["multiplicity"].any():
@@ -166,16 +174,18 @@ def _calibrate(plan: Plan, typed: Columns | None = None) -> tuple[Selection, Cal
 
 
 def _optical(plan: Plan, kept: Columns) -> Columns | None:
-    """Return the kept objects as their fits without the ultraviolet have them."""
+    """Return the kept objects' distances from their fits without the ultraviolet."""
     if not plan.optical_fits:
         return None
     work = Workspace(plan.optical_fits)
     steps.place_objects(work, "observed_diagram", plan.options.bin_width, 1)
     work.give("kept", {name: kept[name] for name in ("object_id", "z_bin", "mu_fiducial", "correction")})
-    return work.columns(
+    parts = work.parts(
         f"select {', '.join(MEASURED)} from kept "
         "inner join (select * exclude (mu_fiducial) from diagram) using (object_id) order by object_id"
     )
+    with closing(work.connection):
+        return gathered(usual_distances(as_columns(part)) for part in parts)
 
 
 def _check_match(plan: Plan, found: Mapping[str, str]) -> str | None:
@@ -208,7 +218,7 @@ def _write(
     plan: Plan,
     selection: Selection,
     magnitudes: pa.Table,
-    kept_ids: np.ndarray,
+    kept_ids: pa.Array,
     fitted: Standardised,
     contaminants: Floats | None,
 ) -> None:

@@ -31,16 +31,17 @@ def place_objects(work: Workspace, diagram: str, bin_width: float, bins: int | N
 
 def last_cut(work: Workspace, plan: Plan, labels: Sequence[str]) -> str:
     """Return what removed the last object of an empty selection."""
-    sql = "select if(count(*) = count(failed_cut), max(failed_cut), null) from checked_objects"
+    sql = "select if(count(*) = count(failed_cut), max(failed_cut), null) from measured_objects"
     step = work.rows(sql)[0][0].as_py()
     return f"the cut '{labels[step - 1]}'" if step else f"--rule {plan.options.rule}"
 
 
 def write_objects(output: Output, work: Workspace, sql: str) -> None:
-    """Store those of a query's columns that `selection_objects` has."""
+    """Store those of a query's columns that `selection_objects` has, and close the workspace."""
     names = [column.name for column in SELECTION_OBJECTS.columns]
     for part in work.parts(f"select columns(lambda name: name in {names}) from ({sql}) order by object_id"):
         output.write(SELECTION_OBJECTS, part)
+    work.connection.close()
 
 
 def write_settings(output: Output, plan: Plan, labels: Sequence[str], row: Mapping[str, Any]) -> None:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sncat.arrays import Columns, Floats, as_columns
+from sncat.arrays import Columns, Floats
 from sncat.cosmology.distances import distance_modulus
 from sncat.cosmology.likelihood import FIDUCIAL
 from sncat.formats.sky import cmb_redshift
 from sncat.jobs.ingest.dust import fitted_without_dust
-from sncat.runs.stored import StoredRun
+from sncat.runs.stored import StoredRun, fetch_columns
 from sncat.storage.database import readable_errors
 
-ROWS_A_PART = 524_288
+ROWS_A_PART = 262_144
 
 
 def query_file(name: str) -> str:
@@ -32,7 +32,7 @@ class Workspace:
         database = fits.folder.database(fits.folder.snapshot(), shown, only_lineage=True)
         # A table exists here only once a query has named it.
         database.query("select 1 from objects, fit_covariances, predictions" + ", truth" * truth)
-        self.connection = database.connection
+        self.database, self.connection = database, database.connection
         self.without_dust = fitted_without_dust(fits)
         self.give("without_dust", {"object_id": self.without_dust})
         self._function("fiducial_mu", lambda z, z_helio: distance_modulus(z, FIDUCIAL, z_helio))
@@ -65,12 +65,15 @@ class Workspace:
         with readable_errors():
             self.connection.execute(f"create temp table {name} as {query_file(file or name)}")
 
+    def drop(self, table: str) -> None:
+        self.connection.execute(f"drop table {table}")
+
     def rows(self, sql: str) -> pa.Table:
         with readable_errors():
             return self.connection.sql(sql).to_arrow_table()
 
     def columns(self, sql: str) -> Columns:
-        return as_columns(self.rows(sql))
+        return fetch_columns(self.database, sql)
 
     def parts(self, sql: str) -> Iterator[pa.Table]:
         """Yield a query's rows, few enough at a time to store as one part."""
