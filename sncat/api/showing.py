@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from sncat.report.dictionary import Entry, Field
-    from sncat.report.drawing import Plot
+    from sncat.report.rendering import Plot
     from sncat.storage.database import Database
 
 OVERVIEW = ("run", "version", "job", "state", "summary")

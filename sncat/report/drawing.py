@@ -1,20 +1,17 @@
 """What a figure's function works with: its runs, SQL on them, and axes."""
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Any
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
 from sncat.errors import SncatError
-from sncat.report.style import RC, plain
+from sncat.report.rendering import Plot
+from sncat.report.style import plain
 from sncat.runs.stored import StoredRun, fetch
 from sncat.storage.database import Database
 from sncat.storage.selects import text
@@ -24,25 +21,6 @@ NO_LABELS = "it scored no objects of known type"
 
 class NothingToDraw(SncatError):
     """A run lacks what a figure needs. The report says so and goes on."""
-
-
-class Plot(Figure):
-    """A matplotlib figure. `queries` holds the SQL that it was drawn from."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        FigureCanvasAgg(self)
-        self.queries: list[str] = []
-
-    def encoded(self, form: str, dpi: int) -> bytes:
-        """Return the contents of a file in this format."""
-        file = io.BytesIO()
-        with mpl.rc_context(RC):
-            self.savefig(file, format=form, dpi=dpi)
-        return file.getvalue()
-
-    def _repr_png_(self) -> bytes:
-        return self.encoded("png", 120)
 
 
 def condition(column: str, owners: Sequence[StoredRun]) -> str:

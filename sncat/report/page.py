@@ -18,6 +18,7 @@ from sncat.report.drawing import NothingToDraw, pinned_sql
 from sncat.report.kinds import KINDS, MOST_ROWS
 from sncat.report.lineage import datasets, measurement_steps, selections, tuning
 from sncat.report.plotting import draw, main_table, suits, with_fits
+from sncat.report.rendering import Plot, rendered
 from sncat.runs.stored import StoredRun, fetch
 from sncat.schema.cosmology import ERROR_BUDGET
 from sncat.storage.database import Database
@@ -70,12 +71,15 @@ def report_html(folder: Folder, database: Database, names: Sequence[str], title:
             runs.append(StoredRun(folder, record))
     if not runs:
         raise SncatError("the catalogue has no runs to report on.")
-    subjects = [run for run in runs if names or snapshot.newest[run.name] is run.record]
+    current = set(lineage(named, with_earlier=False) or snapshot.newest.values())
+    subjects = [run for run in runs if run.record in current]
     stages = {stage.title: [run for run in subjects if _belongs(run, stage)] for stage in STAGES}
-    shown = [stage for stage in STAGES if stages[stage.title]]
-    sections = [
-        _section(database, stage, stages[stage.title], subjects) for stage in progress(shown, unit="sections")
-    ]
+    database = folder.database(snapshot, [run.record for run in subjects], only_lineage=True)
+    sections, wanted = [], []
+    for stage in (stage for stage in STAGES if stages[stage.title]):
+        sections.append(section := _section(database, stage, stages[stage.title]))
+        wanted += [(section, *figure) for figure in _figures(stage, stages[stage.title], subjects)]
+    _add_pictures(database, wanted)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"cell": _cell, "json": lambda value: json.dumps(value, ensure_ascii=False)}
     return environment.from_string(
@@ -128,7 +132,7 @@ def _belongs(run: StoredRun, stage: Stage) -> bool:
     return main_table(run) in stage.tables and not run.record.options.get("calibrating")
 
 
-def _section(database: Database, stage: Stage, runs: list[StoredRun], everything: list[StoredRun]) -> Section:
+def _section(database: Database, stage: Stage, runs: list[StoredRun]) -> Section:
     section = Section(stage.title, [], [], [])
     for title, template in stage.summaries.items():
         tunings = [one for run in runs if title == FITTED and (one := tuning(run))]
@@ -145,19 +149,27 @@ def _section(database: Database, stage: Stage, runs: list[StoredRun], everything
             f"Most figures show the newest {MOST_DRAWN} of these {len(runs)} runs. For others, name them: "
             "sncat report RUN."
         )
-    for kind, subjects in _figures(stage, runs, everything):
-        try:
-            figure = draw(database, kind, subjects)
-        except NothingToDraw as error:
-            section.notes.append(str(error))
-            continue
-        png, width = base64.b64encode(figure.encoded("png", DPI)).decode(), figure.get_figwidth() * CSS_DPI
-        records = [run.record for run in subjects]
-        command = shlex.join(["sncat", "plot", kind, *map(str, records)])
-        section.pictures.append(
-            Picture(KINDS[kind].caption, records, command, figure.queries, png, int(width))
-        )
     return section
+
+
+def _add_pictures(database: Database, wanted: list[tuple[Section, str, list[StoredRun]]]) -> None:
+    """Give each section its figure of a kind and some runs, or a note of why there is none."""
+    drawn: list[tuple[Section, Picture]] = []
+
+    def figures() -> Iterator[Plot]:
+        for section, kind, runs in progress(wanted, unit="figures"):
+            try:
+                figure = draw(database, kind, runs)
+            except NothingToDraw as error:
+                section.notes.append(str(error))
+                continue
+            records, width = [run.record for run in runs], int(figure.get_figwidth() * CSS_DPI)
+            command = shlex.join(["sncat", "plot", kind, *map(str, records)])
+            drawn.append((section, Picture(KINDS[kind].caption, records, command, figure.queries, "", width)))
+            yield figure
+
+    for png, (section, picture) in zip(rendered(figures(), len(wanted), DPI), drawn, strict=True):
+        section.pictures.append(picture._replace(png=base64.b64encode(png).decode()))
 
 
 def _figures(

@@ -10,9 +10,10 @@ import matplotlib as mpl
 from sncat.errors import SncatError, suggestion
 from sncat.formats.write import replacing
 from sncat.progress import notice
-from sncat.report.drawing import Drawing, Plot
+from sncat.report.drawing import Drawing
 from sncat.report.kinds import FITS, FORECAST, KINDS, MEASUREMENT, TUNED, Kind
 from sncat.report.lineage import measurement_steps, selections, tuning
+from sncat.report.rendering import Plot, without_collection
 from sncat.report.style import RC
 from sncat.runs.stored import StoredRun
 from sncat.schema.cosmology import ERROR_BUDGET
@@ -67,7 +68,7 @@ def plot(folder: Folder, database: Database, kind: str, names: Sequence[str], **
 
 def draw(database: Database, kind: str, runs: Sequence[StoredRun], **options: Any) -> Plot:
     function = resolve_name(f"sncat.report.figures.{KINDS[kind].module}:{kind.replace('-', '_')}")
-    with mpl.rc_context(RC):
+    with without_collection(), mpl.rc_context(RC):
         figure = Plot(layout="constrained")
         function(Drawing(kind=kind, database=database, runs=runs, figure=figure, **options))
     return figure

@@ -21,6 +21,7 @@ RC: dict[Any, Any] = {
     "font.size": 9,
     "axes.formatter.useoffset": False,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # no figure has labels on top, and searching for them is slow
     "figure.titlesize": 9,
     "figure.labelsize": 9,
     "legend.fontsize": 8,
