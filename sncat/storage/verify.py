@@ -20,7 +20,7 @@ from sncat.storage.records import Part
 from sncat.storage.registry import Registry
 from sncat.storage.store import MISSING
 
-RUNS = sa.select(db.runs.c["name", "version", "result"]).order_by(db.runs.c.id)
+RUNS = sa.select(db.runs.c.name, db.runs.c.version, db.runs.c.result).order_by(db.runs.c.id)
 
 
 class Problem(NamedTuple):

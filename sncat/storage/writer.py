@@ -76,7 +76,7 @@ class Writer:
             self.add_result(commit.result, commit.parts or (), earlier)
             self._advance(1)  # so that open catalogues list the parts again
         newest = self.connection.execute(
-            sa.select(db.runs.c.id, db.runs.c.version, db.results.c["key", "job", "main_table"])
+            sa.select(db.runs.c.id, db.runs.c.version, *db.results.c["key", "job", "main_table"])
             .join_from(db.runs, db.results)
             .where(db.runs.c.name == commit.name)
             .order_by(db.runs.c.version.desc())

@@ -1,5 +1,6 @@
 """Random nights of appends, refits and `gc`, against a plain model of what each version holds."""
 
+import pickle
 import random
 from copy import deepcopy
 from unittest import mock
@@ -166,4 +167,5 @@ def test_a_night_reads_only_the_last_few_runs(catalog, monkeypatch):
     catalog.sql("from labels inner join bazin_fits using (object_id)")
     survey.refit()
     catalog.overview()
+    assert pickle.loads(pickle.dumps(catalog.show("survey")._stored)).version == 15  # as for a worker
     assert not read & {("survey", version) for version in range(2, 8)} and ("survey", 15) in read
