@@ -80,7 +80,7 @@ class Examples(NamedTuple):
         curves: RowCurves | None = None,
     ) -> "Examples":
         """Return rows of equal weight. In place of names, `classes` may tell which rows are Ia."""
-        names = np.where(classes, IA, "other") if classes.dtype == bool else classes
+        names = np.where(classes, IA, "other") if classes.dtype == bool else classes.astype(str)
         ones = np.ones(len(features))
         return cls(features, names, np.arange(len(features)) if group is None else group, ones, ones, curves)
 

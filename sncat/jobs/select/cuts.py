@@ -56,7 +56,8 @@ def failing_objects(
     One that reads another table or a file is evaluated now, since its outcome keys the run.
     `dataset_name` is what the conditions see as `dataset`: a simulation goes by the name of its data.
     """
-    failing, label = {}, dataset_name or fits.dataset.name
+    failing: dict[str, Callable[[], pa.ChunkedArray]] = {}
+    label = dataset_name or fits.dataset.name
     for condition in conditions:
         sql = _condition_query(fits, condition, label)
         if _is_self_contained(condition):
