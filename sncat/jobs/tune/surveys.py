@@ -82,7 +82,7 @@ class Fits(NamedTuple):
             f"select * exclude (failed_cuts) from {source} where failed_cut is null and z >= {LOWEST_Z} "
             "order by object_id"
         )
-        return rows | {"z_source": rows["z_source"].fill_null("spec").to_numpy()}
+        return rows | {"z_source": rows["z_source"].fill_null("spec").to_numpy(zero_copy_only=False)}
 
 
 def stored_surveys(tuning: StoredRun) -> list[dict[str, Any]]:
