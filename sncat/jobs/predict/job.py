@@ -16,7 +16,7 @@ def main_table(options: Predict, inputs: Inputs) -> str:
 
 
 class Job:
-    algorithm = 5
+    algorithm = 6
 
     def __init__(self, options: Predict, inputs: Inputs) -> None:
         self.options = options

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sncat.arrays import Floats, Ints
 from sncat.curves import Curves, joined
 from sncat.errors import SncatError
-from sncat.fitting.events import in_bands
+from sncat.fitting.events import in_bands, time_range
 from sncat.jobs.fit.repeating import SALT_BANDS, Fitter, fitter_like
 from sncat.jobs.training.sources import KINDS, Sources, kind_of
 from sncat.learning.ages import until
@@ -33,9 +33,11 @@ def cut_chunk(chunk: Chunk, days: float | Floats) -> Chunk:
 
 
 def with_curves(chunk: Chunk, curves: Curves) -> Chunk:
-    """Return the same objects with fewer points, which `n_obs` then counts."""
-    place = chunk.objects.schema.get_field_index("n_obs")
-    objects = chunk.objects.set_column(place, "n_obs", pa.array(np.diff(curves.offsets), pa.int32()))
+    """Return the same objects with fewer points, which `n_obs` and `first_mjd` then describe."""
+    objects = chunk.objects
+    for name, values in {"n_obs": np.diff(curves.offsets), "first_mjd": time_range(curves)[0]}.items():
+        column = pa.array(values, objects[name].type, from_pandas=True)
+        objects = objects.set_column(objects.schema.get_field_index(name), name, column)
     return Chunk(objects, curves, chunk.bands)
 
 

@@ -93,14 +93,16 @@ def test_a_model_of_whole_curves_is_flagged_and_calibrated_on_young_ones(catalog
         assert half.is_ia.mean() == pytest.approx(half.p_ia.mean(), abs=tolerance)
 
 
-def test_a_model_that_saw_only_detections_is_not_shown_upper_limits(catalog):
+@pytest.mark.parametrize("fit", ["bazin", "salt"])  # SALT's t0 counts from the first point
+def test_a_model_that_saw_only_detections_is_not_shown_upper_limits(catalog, fit):
     is_seen = "flux > 2 * flux_err"
     copy_of(catalog, "detections", points=is_seen, objects="object_id like '%0' or object_id like '%1'")
     labels = catalog.sql("select object_id, type as spec_type from truth where dataset = 'other'")
     copy_of(catalog, "taught", points=is_seen, objects="object_id not like '%0' and object_id not like '%1'")
     catalog.ingest(objects=labels, append=True, name="taught")
-    catalog.fit_bazin(dataset="taught", name="taught_bazin")
-    catalog.classify(features="taught_bazin", method="xgb", train="all", name="run")
+    settings = {"redshift": "host", "model": "hsiao-salt"} if fit == "salt" else {}
+    getattr(catalog, f"fit_{fit}")(dataset="taught", name="fits", **settings)
+    catalog.classify(features="fits", host_z=fit == "salt", method="xgb", train="all", name="run")
     copy_of(catalog, "alerts", objects="object_id like '%0' or object_id like '%1'")
     with_limits, without = (
         catalog.predict(using="run", dataset=name, name=f"on_{name}") for name in ("alerts", "detections")
