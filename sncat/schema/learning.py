@@ -14,8 +14,8 @@ PREDICTIONS = Table(
         TRIAL,
         OBJECT_ID,
         Column("p_ia", "float", "Probability that the object is a type Ia"),
-        Column("age", "float", "From `predict`: days from the first S/N > 5 to the last point", since="0.2"),
-        Column("flag", "text", "From `predict`: how the object is unlike the training set", since="0.2"),
+        Column("age", "float", "Days from the first S/N > 5 to the last point", since="0.2"),
+        Column("flag", "text", "Why p_ia needs care; NULL for an ordinary object", since="0.2"),
     ),
 )
 

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from sncat.arrays import Ints
+from sncat.errors import SncatError
 from sncat.jobs.classify.options import Classify
 from sncat.jobs.simulate.training_set import simulated_sources, with_simulated
 from sncat.jobs.training.features import Features, read_features
+from sncat.jobs.training.flags import flags_of
 from sncat.jobs.training.predictions import write_predictions
 from sncat.jobs.training.sources import Sources, find_sources
 from sncat.jobs.training.trials import run_trials
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    algorithm = 10
+    algorithm = 11
 
     def __init__(self, options: Classify, inputs: Inputs) -> None:
         self.options = options
@@ -51,6 +54,11 @@ class Job:
         labels = objects.labels(
             spectroscopic=self.training.kind == "spectroscopic", as_real=not keeps_classes
         )
+        if self.training.kind != "none" and not labels.is_known.any():
+            raise SncatError(
+                f"no object of '{objects.dataset.name}' has a type to learn from. --train simulation needs "
+                "none, and `sncat predict` applies a model of another data set."
+            )
         eligible, supernova = objects.eligible(self.training, labels.is_known), objects.supernovae()
         for_training = features
         if options.train_redshift == "true" and self.training.kind != "none":
@@ -80,14 +88,18 @@ class Job:
 
         teaching = ClassLearner(classifier, features, curves, examples_for)
         outcomes = run_trials(output, options, features, splits, teaching.learner())
+        flags = flags_of(objects, is_early=options.early)
+        flag_columns = pa.table(flags.columns(np.arange(len(objects)), features.is_blank))
         with warnings.catch_warnings():
             if options.method.startswith("tpot"):  # such pipelines hold steps that are not meant to converge
                 warnings.simplefilter("ignore")
-            write_predictions(output, objects, map(teaching.prediction, outcomes))
+            write_predictions(output, objects, map(teaching.prediction, outcomes), flag_columns)
         output.report(trained_on=len(splits.training(0)), features=len(features.names))
         if self.simulated:
             output.report(simulated=self.simulated.dataset.summary["objects"])
         features.report_gaps(output)
+        if unfinished := int((flags.is_unfinished & ~features.is_blank).sum()):
+            output.report(unfinished_curves=unfinished)
         if options.method == "tpot":
             output.report(note="a timed search, which a rerun need not repeat")
 

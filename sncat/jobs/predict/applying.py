@@ -13,9 +13,9 @@ from sncat.arrays import Ints
 from sncat.errors import SncatError
 from sncat.jobs.photoz.options import Photoz
 from sncat.jobs.predict.comparing import Comparison
-from sncat.jobs.predict.flags import Flags, report_flags
 from sncat.jobs.predict.trained import TrainingObjects
 from sncat.jobs.training.chunk_sources import ChunkSources
+from sncat.jobs.training.flags import Flags, report_flags
 from sncat.jobs.training.models import stored_model
 from sncat.jobs.training.sample import Objects
 from sncat.jobs.training.sources import Sources

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Floats, Ints
-from sncat.jobs.predict.flags import Flags
 from sncat.jobs.predict.samples import spaced
 from sncat.jobs.scored import report_scored_on
 from sncat.jobs.training.chunk_sources import ChunkSources, cut_chunk, joined_chunks
 from sncat.jobs.training.curves import curves_of
 from sncat.jobs.training.features import read_features
+from sncat.jobs.training.flags import Flags
 from sncat.jobs.training.predictions import Prediction, class_rows, object_rows, report_class_scores
 from sncat.jobs.training.sources import Sources
 from sncat.learning.ages import ages, drawn_ages, is_unfinished

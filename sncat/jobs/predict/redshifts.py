@@ -9,7 +9,7 @@ from sncat.arrays import Ints
 from sncat.jobs.photoz.features import PeakedCurves, redshift_features
 from sncat.jobs.photoz.options import Photoz
 from sncat.jobs.photoz.predicting import model_rows, prior_rows, redshift_rows
-from sncat.jobs.predict.flags import Flags
+from sncat.jobs.training.flags import Flags
 from sncat.jobs.training.sources import Sources
 from sncat.learning.photoz.redshift_model import COLUMNS, RedshiftModel
 from sncat.runs.stored import StoredRun

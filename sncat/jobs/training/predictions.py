@@ -73,12 +73,20 @@ def class_rows(ids: pa.Array, found: Prediction) -> dict[str, object]:
     }
 
 
-def write_predictions(output: Output, objects: Objects, predictions: Iterable[Prediction]) -> None:
-    """Write `predictions` and `trial_scores` from trials in rising order, and report the mean scores."""
+def write_predictions(
+    output: Output, objects: Objects, predictions: Iterable[Prediction], flags: pa.Table | None = None
+) -> None:
+    """Write `predictions` and `trial_scores` from trials in rising order, and report the mean scores.
+
+    `flags` has the `age` and `flag` of every object.
+    """
     labels, scores, count = objects.labels(), [], 0
     for part in in_parts(predictions, len(objects)):
         p_ia = [found.p_ia.astype(np.float32) for found in part]
         rows = object_rows(objects.ids, {found.trial: found.positions for found in part})
+        if flags is not None:
+            own = flags.take(np.concatenate([found.positions for found in part]))
+            rows |= zip(own.column_names, own.columns, strict=True)
         output.write(PREDICTIONS, rows | {"p_ia": np.concatenate(p_ia)}, row_group_size=ROWS_IN_A_GROUP)
         for found, stored in zip(part, p_ia, strict=True):
             is_known = labels.is_known[found.positions]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sncat.arrays import Floats, Ints
+from sncat.errors import SncatError
 from sncat.jobs.training.features import Features
 from sncat.jobs.training.models import save_manifest, save_model
 from sncat.jobs.training.options import TrainingOptions
@@ -79,6 +80,9 @@ def run_trials(
         predicted = learner.predict(model, held_out if len(held_out) else training[:1])[: len(held_out)]
         return predicted, {name: str(value) for name, value in settings.items()}, shares
 
+    first = trial_of(0)
+    if not (len(first.held_out) or options.keep_models):
+        raise SncatError("--train leaves no object to predict, and --keep-models 0 no model. Drop one.")
     save_manifest(output, features.sources, features.names, min(options.keep_models, splits.trials))
     # One thread in each library keeps sums in one order, whatever the number of cores.
     with threadpool_limits(1):
@@ -87,7 +91,6 @@ def run_trials(
         for part in in_parts(outcomes, len(features.objects)):
             _write(output, features.objects, part)
             yield from part
-    first = trial_of(0)
     if not len(first.held_out):
         output.report(held_out="none, so the model is for `sncat predict`; --train kfold:5 gives scores")
     if splits.twins:

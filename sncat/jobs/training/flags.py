@@ -1,4 +1,4 @@
-"""What `predict` says of each object beside its answer: its age, and how it is unlike the training set."""
+"""What is said of each object beside its answer: its age, and how it is unlike the training set."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -8,6 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sncat.arrays import Bools, Floats, Ints
+from sncat.jobs.training.sample import Objects
+from sncat.learning.ages import ages, is_unfinished
+from sncat.runs.chunks import chunks
 from sncat.runs.output import Output
 from sncat.storage.table import Table
 
@@ -15,7 +18,7 @@ NO_FEATURES, UNFINISHED = "no features", "unfinished"
 
 
 class Flags(NamedTuple):
-    """For each object of a chunk. `outliers` has the objects that lie beyond the training set, by trait."""
+    """One value an object. `outliers` has the objects that lie beyond the training set, by trait."""
 
     ids: pa.Array
     age: Floats
@@ -30,6 +33,13 @@ class Flags(NamedTuple):
             text[row] = ", ".join(name for name, is_set in named.items() if is_set[row])
         text[is_blank] = NO_FEATURES
         return {"age": self.age[positions], "flag": pa.array(text[positions], pa.string())}
+
+
+def flags_of(objects: Objects, *, is_early: bool) -> Flags:
+    """Return the flags of a whole data set. An early model knows unfinished curves, and so marks none."""
+    found = [(ages(chunk.curves), is_unfinished(chunk.curves)) for chunk in chunks(objects.dataset)]
+    age, unfinished = map(np.concatenate, zip(*found, strict=True))
+    return Flags(objects.ids, age, unfinished & (not is_early), {})
 
 
 def report_flags(output: Output, table: Table) -> None:
