@@ -95,6 +95,8 @@ def write_distances(options: Measure, data: Mapping[str, Fits], tuning: StoredRu
     rows, mixture = distances.rows, distances.mixture
     thresholds = _thresholds(rule, int(rows["z_bin"].max()) + 1, surveys, work)
     diagram = _diagram(distances, rule, thresholds["p_min"], [fits.run.dataset for fits in data.values()])
+    passing = work.rows(f"from objects_before where failed_cut is null and p_ia > {LEAST_P_IA}")
+    uncorrected = len(passing) - int(distances.is_candidate.sum())
     _write_selection(output, work, distances, diagram, options.rule, labels)
     output.write(THRESHOLDS, thresholds)
     edges = {name: thresholds[name] for name in ("z_bin", "z_min", "z_max")}
@@ -115,8 +117,6 @@ def write_distances(options: Measure, data: Mapping[str, Fits], tuning: StoredRu
         output, mixture, surveys, has_contaminants=bool((rows["p_ia"][distances.is_candidate] < 1).any())
     )
     _report(output, distances, diagram)
-    passing = work.rows(f"from objects_before where failed_cut is null and p_ia > {LEAST_P_IA}")
-    uncorrected = len(passing) - int(distances.is_candidate.sum())
     output.report(shared_photoz_error=size or None, without_corrections=uncorrected or None)
 
 
