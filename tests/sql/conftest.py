@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sncat.schema import relations
+from sncat.storage.database import macros
 from sncat.storage.folder import built_in_views
 from sncat.storage.parquet import arrow_schema
 from sncat.storage.selects import RUNS
@@ -17,6 +18,7 @@ LABELS = {"run": "run", "version": 1, "dataset": "data"}
 class Given:
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 1})
+        self.connection.execute(";".join(macros()))
         self.made = set()
         self.rows(runs=[{"dataset_version": 1}])
 
