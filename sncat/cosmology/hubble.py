@@ -80,7 +80,9 @@ def fit_distances(points: Columns, covariance: Floats | None, model: Model) -> H
     )
     likelihood = compress(diagram if covariance is None else decorrelated(diagram, covariance))
     fit = solve(likelihood, model)
-    residual = residual - basis @ fit.shape[0] - fit.nuisance[0, 0]
+    # The shared errors that the fit prefers have a mean, which is part of the offset of all distances.
+    shared = np.average(modes @ fit.nuisance[0, 1 : design.shape[1]], weights=diagram.weights[0])
+    residual = residual - basis @ fit.shape[0] - fit.nuisance[0, 0] - shared
     r2 = _r_squared(points["mu"], residual, weight)[None]
     return HubbleFit(likelihood, fit, ndof, r2, points | {"residual": residual, "weight": weight})
 

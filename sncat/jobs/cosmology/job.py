@@ -15,7 +15,7 @@ from sncat.storage.records import Run
 
 
 class Job:
-    algorithm = 10
+    algorithm = 11
 
     def __init__(self, options: Cosmology, inputs: Inputs) -> None:
         self.options = options

@@ -65,7 +65,11 @@ def contours(drawing: Drawing) -> None:
             axes.plot(*fit["first_value"][list(names)], "+", color=style["color"], markersize=7)
     for view, axes in panels.items():
         axes.set(xlabel=SYMBOLS[view[0]], ylabel=SYMBOLS[view[1]] if view[1:] else "Posterior density")
-    drawing.figure.legend(handles=handles, loc="outside upper center", ncols=min(len(wanted), 2))
+    columns, (width, height) = min(len(wanted), 2), drawing.figure.get_size_inches()
+    legend = drawing.figure.legend(handles=handles, loc="outside upper center", ncols=columns)
+    drawing.figure.set_size_inches(
+        max(width, legend.get_window_extent().width / drawing.figure.dpi + 0.2), height
+    )
 
 
 def _marginal(axes: Axes, fit: pd.Series, samples: pd.Series, style: dict) -> None:
